@@ -1,0 +1,61 @@
+# Short cuts over CMakePresets.json. Each target first installs, or names, the packages that it needs.
+#
+#   make run [DIR=...] [TOP=...]   count the words under DIR and print the TOP most frequent
+#   make test                      the optimised suite; also test-asan, test-tsan and test-portable
+#   make yardstick                 build build/yardstick
+#   make bench [ARGS=...] [GO=...] compare with Go and Boost.Fiber; see bench/README.md
+#   make format, make lint         apply clang-format; check with clang-format and clang-tidy
+
+DIR = /usr/include
+TOP = 20
+GO ?= go
+JOBS ?= $(shell nproc)
+SOURCES = $(shell find include src tests examples bench -name '*.[ch]pp')
+
+# Recipes read these from the environment, so that any character may appear in them.
+export DIR TOP GO
+
+.PHONY: run test test-release test-asan test-tsan test-portable yardstick bench format lint clean configured
+.NOTPARALLEL:
+
+run: configured
+	cmake --build --preset release --parallel $(JOBS) --target wordcount
+	@build/release/examples/wordcount -n "$$TOP" -- "$$DIR"
+
+test: test-release
+
+test-release test-asan test-tsan test-portable: test-%:
+	@scripts/setup build test $*
+	cmake --preset $*
+	cmake --build --preset $* --parallel $(JOBS)
+	ctest --preset $* --parallel $(JOBS)
+
+yardstick: configured
+	cmake --build --preset release --parallel $(JOBS) --target yardstick
+	ln -sf release/bench/yardstick build/yardstick
+
+bench: yardstick
+	@scripts/check-go "$$GO"
+	@scripts/setup bench
+	"$$GO" build -C bench/go -buildvcs=false -o ../../build/go/ ./...
+	cmake -B build/release -DWEFT_BENCH_BOOST=ON
+	cmake --build --preset release --parallel $(JOBS) --target benchmarks
+	python3 bench/compare.py $(ARGS)
+
+format:
+	@scripts/setup format
+	@clang-format-19 -i $(SOURCES)
+
+lint:
+	@scripts/setup build test bench format lint
+	@clang-format-19 --dry-run --Werror $(SOURCES)
+	cmake --preset lint
+	run-clang-tidy-19 -quiet -p build/lint -j $(JOBS) '\.cpp$$'
+
+clean:
+	rm -rf build
+
+# A first build needs none of the tests' packages, and a newer compiler's warnings do not stop it.
+configured:
+	@scripts/setup build
+	@test -f build/release/build.ninja || cmake --preset release -DWEFT_BUILD_TESTS=OFF -DWEFT_WERROR=OFF
