@@ -1,0 +1,85 @@
+// The table of workloads, and the parsing of `yardstick WORKLOAD [N] | list`.
+#include "common/command_line.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <iostream>
+#include <stdexcept>
+#include <string>
+
+#include "common/measure.hpp"
+#include "common/workloads.hpp"
+
+namespace bench {
+namespace {
+
+struct specification {
+  std::string_view name;
+  int64_t default_n;
+  int64_t step;  // n must be a multiple of this
+  std::string_view unit;
+};
+
+constexpr auto specifications = std::to_array<specification>({
+    {"spawn", 1'000'000, 1, "ns/op"},
+    {"skynet", 1'000'000, 1, "ms"},
+    {"yield", 5'000'000, yielders, "ns/op"},
+    {"fanout", 200'000, fanout_width, "ns/op"},
+    {"pingpong", 2'000'000, 1, "ns/op"},
+    {"lockedpingpong", 20'000, 1, "ns/op"},
+    {"ring", 4'000'000, ring_size, "ns/op"},
+    {"spsc", 10'000'000, 1, "ns/op"},
+    {"mpmc", 8'000'000, 4, "ns/op"},
+    {"select4", 4'000'000, 4, "ns/op"},
+    {"mutex", 32'000'000, contenders, "ns/op"},
+    {"sleep", 100'000, 1, "cpu-ns/op"},
+    {"timeout", 2'000'000, 1, "ns/op"},
+    {"context", 2'000'000, 1, "ns/op"},
+    {"sleeplate", 1'000, 1, "us"},
+    {"hoglate", 1'000, 1, "us"},
+    {"blocking", 200, 1, "ms"},
+    {"parked", 100'000, 1, "bytes"},
+});
+
+int64_t parse_size(std::string_view text, int64_t step) {
+  int64_t n = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), n);
+  if (error != std::errc{} || end != text.end() || n <= 0 || n % step != 0) {
+    throw std::invalid_argument{"N must be a positive multiple of " + std::to_string(step)};
+  }
+  return n;
+}
+
+void dispatch(std::span<char*> arguments, const workload_set& workloads, launcher launch) {
+  if (arguments.size() < 2 || arguments.size() > 3) throw std::invalid_argument{"wrong number of arguments"};
+  const std::string_view name = arguments[1];
+  if (name == "list") {
+    for (const specification& each : specifications) {
+      if (workloads.contains(each.name)) std::cout << each.name << '\n';
+    }
+    return;
+  }
+  if (!workloads.contains(name)) throw std::invalid_argument{"unknown workload \"" + std::string{name} + '"'};
+  const specification& chosen = *std::ranges::find(specifications, name, &specification::name);
+  const int64_t n = arguments.size() == 3 ? parse_size(arguments[2], chosen.step) : chosen.default_n;
+  print_result(name, launch(workloads.at(name), n), chosen.unit);
+}
+
+}  // namespace
+
+int run_command(std::span<char*> arguments, const workload_set& workloads, launcher launch) {
+  try {
+    dispatch(arguments, workloads, launch);
+    std::cout.flush();
+    return 0;
+  } catch (const std::invalid_argument& error) {
+    std::cerr << "yardstick: " << error.what() << "\nusage: yardstick WORKLOAD [N] | list\n";
+    return 2;
+  } catch (const std::exception& error) {
+    std::cerr << "yardstick: " << arguments[1] << ": " << error.what() << '\n';
+    return 1;
+  }
+}
+
+}  // namespace bench

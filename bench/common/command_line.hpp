@@ -1,0 +1,24 @@
+// The yardstick's command line, sizes and exit codes, which are those of go/main.go.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string_view>
+
+namespace bench {
+
+// Runs at size n and returns its cost. Throws std::invalid_argument for a bad n, and any other std::exception
+// for a wrong result.
+using workload = double (*)(std::int64_t n);
+
+// The workloads that a runtime can do, by name.
+using workload_set = std::map<std::string_view, workload>;
+
+// Calls `body(n)` as a goroutine of the runtime, and returns its result or rethrows.
+using launcher = double (*)(workload body, std::int64_t n);
+
+// Does what `arguments`, the program's name first, ask for. Returns the exit status.
+int run_command(std::span<char*> arguments, const workload_set& workloads, launcher launch);
+
+}  // namespace bench

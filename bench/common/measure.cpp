@@ -1,0 +1,70 @@
+// Readings of the process, and the work that must stay out of line so that every program runs the same code.
+#include "common/measure.hpp"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <ctime>
+#include <fstream>
+#include <iomanip>
+#include <iostream>
+
+namespace bench {
+
+double p99_microseconds(std::vector<duration> samples) {
+  std::ranges::sort(samples);
+  const std::size_t rank = (99 * samples.size() + 99) / 100;
+  return microseconds(samples[rank - 1]);
+}
+
+duration cpu_time() {
+  rusage usage{};
+  ::getrusage(RUSAGE_SELF, &usage);
+  return std::chrono::seconds{usage.ru_utime.tv_sec + usage.ru_stime.tv_sec} +
+         std::chrono::microseconds{usage.ru_utime.tv_usec + usage.ru_stime.tv_usec};
+}
+
+int64_t footprint() {
+  std::ifstream status{"/proc/self/status"};
+  if (!status) throw std::runtime_error{"cannot read /proc/self/status"};
+  int64_t kib = 0;
+  for (std::string line; std::getline(status, line);) {
+    if (line.starts_with("VmRSS:") || line.starts_with("VmPTE:")) kib += std::stoll(line.substr(line.find(':') + 1));
+  }
+  return kib * 1024;
+}
+
+void print_result(std::string_view name, double value, std::string_view unit) {
+  std::cout << name << ' ' << std::fixed << std::setprecision(1) << value << ' ' << unit << '\n';
+}
+
+[[gnu::noinline]] std::uint64_t churn(std::uint64_t x) {
+  constexpr int steps = 1300;
+  for (int i = 0; i < steps; ++i) {
+    x ^= x << 13;
+    x ^= x >> 7;
+    x ^= x << 17;
+  }
+  return x;
+}
+
+std::uint64_t serial_round() {
+  std::uint64_t sum = 0;
+  for (std::uint64_t seed = 1; seed <= fanout_width; ++seed) sum += churn(seed);
+  return sum;
+}
+
+void sleep_thread(duration length) {
+  timespec left{.tv_sec = length.count() / 1'000'000'000, .tv_nsec = length.count() % 1'000'000'000};
+  while (::nanosleep(&left, &left) != 0 && errno == EINTR) {
+  }
+}
+
+void marks::check_all() const {
+  const auto unset = std::ranges::find(bytes_, 0);
+  if (unset == bytes_.end()) return;
+  throw std::runtime_error{"goroutine " + std::to_string(unset - bytes_.begin()) + " did not do its work"};
+}
+
+}  // namespace bench

@@ -1,0 +1,75 @@
+// What every benchmark measures and checks with, whichever runtime it is on.
+#pragma once
+
+#include <chrono>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace bench {
+
+using std::int64_t;
+using duration = std::chrono::nanoseconds;
+
+// Measures monotonic time from its construction.
+class stopwatch {
+ public:
+  [[nodiscard]] duration elapsed() const { return std::chrono::steady_clock::now() - start_; }
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+inline double ns_per_op(duration time, int64_t n) { return static_cast<double>(time.count()) / static_cast<double>(n); }
+inline double microseconds(duration time) { return ns_per_op(time, 1'000); }
+inline double milliseconds(duration time) { return ns_per_op(time, 1'000'000); }
+inline double per_second(int64_t n, duration time) { return 1e9 / ns_per_op(time, n); }
+
+// The nearest-rank 99th percentile.
+double p99_microseconds(std::vector<duration> samples);
+
+// The user and system time of all the threads of this process.
+duration cpu_time();
+
+// The bytes of resident memory and page tables of this process.
+int64_t footprint();
+
+// Prints "NAME VALUE UNIT", the one form of output that compare.py reads.
+void print_result(std::string_view name, double value, std::string_view unit);
+
+constexpr int64_t fanout_width = 100;
+
+// About 2 us of arithmetic that a compiler can neither fold nor vectorise.
+std::uint64_t churn(std::uint64_t x);
+
+// The sum of one round of `fanout`, computed with no runtime.
+std::uint64_t serial_round();
+
+// Sleeps in the kernel as a C library would, giving the runtime no hint.
+void sleep_thread(duration length);
+
+constexpr int64_t sum_below(int64_t n) { return n * (n - 1) / 2; }
+
+template <std::integral Number>
+void check(Number got, Number want) {
+  if (got != want) throw std::runtime_error{"checksum is " + std::to_string(got) + ", want " + std::to_string(want)};
+}
+
+// One byte per goroutine, which it sets to show that it did its work.
+class marks {
+ public:
+  explicit marks(int64_t n) : bytes_(static_cast<std::size_t>(n)) {}
+
+  [[nodiscard]] std::span<std::uint8_t> each() { return bytes_; }
+  void check_all() const;
+
+ private:
+  std::vector<std::uint8_t> bytes_;
+};
+
+}  // namespace bench
