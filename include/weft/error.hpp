@@ -1,0 +1,48 @@
+// How weft reports outcomes: expected ones as values, misuse as exceptions.
+#pragma once
+
+#include <expected>
+#include <stdexcept>
+#include <system_error>
+#include <type_traits>
+
+#include <weft/detail/config.hpp>
+
+namespace weft {
+
+// A value, or why there is none. Time-outs equal std::errc::timed_out, cancellation std::errc::operation_canceled.
+template <class T>
+using result = std::expected<T, std::error_code>;
+
+enum class errc {
+  closed = 1,  // the channel or socket is closed
+};
+
+[[nodiscard]] const std::error_category& error_category() noexcept;
+
+[[nodiscard]] inline std::error_code make_error_code(errc code) noexcept {
+  return {static_cast<int>(code), error_category()};
+}
+
+// The program broke a rule of the API. The object that threw is left as it was.
+class usage_error : public std::logic_error {
+ public:
+  using std::logic_error::logic_error;
+};
+
+// A send on a closed channel, or a second close.
+class closed_channel_error : public usage_error {
+ public:
+  using usage_error::usage_error;
+};
+
+namespace detail {
+
+[[noreturn, gnu::cold]] void throw_usage_error(const char* message);
+[[noreturn, gnu::cold]] void throw_send_on_closed();
+
+}  // namespace detail
+}  // namespace weft
+
+template <>
+struct std::is_error_code_enum<weft::errc> : std::true_type {};

@@ -1,0 +1,65 @@
+// A lock for many readers or one writer.
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <shared_mutex>
+
+#include <weft/clock.hpp>
+#include <weft/context.hpp>
+#include <weft/detail/waiter.hpp>
+#include <weft/error.hpp>
+#include <weft/mutex.hpp>
+
+namespace weft {
+
+// A waiting writer holds back new readers, and its unlock() admits all of them before the next writer.
+// So a reader must not lock twice: a writer may come between.
+class shared_mutex : public detail::timed_locking<shared_mutex> {
+ public:
+  using timed_locking::lock;
+
+  void lock() noexcept { static_cast<void>(acquire({}, detail::never)); }
+  [[nodiscard]] bool try_lock() noexcept;
+  // Does not wait. Throws usage_error unless a writer holds the lock.
+  void unlock();
+
+  void lock_shared() noexcept {
+    if (!take_shared(detail::call::may_wait)) static_cast<void>(acquire_shared({}, detail::never));
+  }
+  [[nodiscard]] result<void> lock_shared(const context& ctx) noexcept { return acquire_shared(ctx, detail::never); }
+  [[nodiscard]] bool try_lock_shared() noexcept { return take_shared(detail::call::stays); }
+
+  template <class Rep, class Period>
+  [[nodiscard]] bool try_lock_shared_for(std::chrono::duration<Rep, Period> timeout) noexcept {
+    return try_lock_shared() || acquire_shared({}, detail::deadline_after(timeout)).has_value();
+  }
+
+  template <class Duration>
+  [[nodiscard]] bool try_lock_shared_until(steady_time<Duration> deadline) noexcept {
+    return try_lock_shared() || acquire_shared({}, detail::to_nanos(deadline)).has_value();
+  }
+
+  // Does not wait. Throws usage_error unless a reader holds the lock.
+  void unlock_shared();
+
+ private:
+  friend timed_locking;
+
+  [[nodiscard]] result<void> acquire(const context& ctx, detail::nanos deadline) noexcept;
+  [[nodiscard]] result<void> acquire_shared(const context& ctx, detail::nanos deadline) noexcept;
+  [[nodiscard]] bool take_shared(detail::call kind) noexcept;
+  // True if no reader holds the lock. Holds back new readers then, or if the writer `will_wait`.
+  [[nodiscard]] bool begin_write(bool will_wait) noexcept;
+  // Lets in the waiting readers and then the next writer. With `must_hold`, false unless a writer holds the lock.
+  bool end_write(bool must_hold) noexcept;
+
+  mutex writers_;  // held by the one writer that holds the lock or is next
+  detail::biased_lock guard_;
+  std::size_t readers_ = 0;
+  bool writer_present_ = false;
+  detail::wait_queue waiting_readers_;
+  detail::wait_queue waiting_writer_;
+};
+
+}  // namespace weft

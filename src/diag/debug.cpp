@@ -1,0 +1,24 @@
+// The dump and the counters.
+#include <weft/debug.hpp>
+
+#include "preempt/supply.hpp"
+#include "sched/census.hpp"
+#include "sched/machine.hpp"
+
+namespace weft::debug {
+
+std::string goroutine_dump() { return sched::list_goroutines(); }
+
+scheduler_stats stats() noexcept {
+  using sched::machine;
+  const detail::race::hidden hidden;
+  return {.goroutines_started = sched::total(&machine::started),
+          .switches = sched::total(&machine::switches),
+          .steals = sched::total(&machine::steals),
+          .handoffs = sched::total(&machine::handoffs),
+          .preemptions = sched::total(&machine::preemptions),
+          .threads_created = preempt::threads_created(),
+          .threads = preempt::thread_count()};
+}
+
+}  // namespace weft::debug

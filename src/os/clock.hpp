@@ -1,0 +1,22 @@
+// Clocks other than the steady one, and units for the runtime's constants.
+#pragma once
+
+#include <ctime>
+
+#include <weft/clock.hpp>
+
+namespace weft::os {
+
+using detail::nanos;
+using detail::never;
+
+inline constexpr nanos microsecond = 1'000;
+inline constexpr nanos millisecond = 1'000'000;
+inline constexpr nanos second = 1'000'000'000;
+
+// 0 if the clock has gone, as a thread's does when it ends.
+[[nodiscard]] nanos read_clock(clockid_t clock) noexcept;
+
+[[nodiscard]] constexpr timespec to_timespec(nanos time) noexcept { return {time / second, time % second}; }
+
+}  // namespace weft::os

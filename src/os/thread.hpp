@@ -1,0 +1,51 @@
+// Operating-system threads: making them, their CPUs, and what the kernel says they are doing.
+#pragma once
+
+#include <sched.h>
+#include <sys/types.h>
+
+#include <array>
+#include <csignal>
+#include <cstdint>
+#include <optional>
+
+namespace weft::os {
+
+// Room for 8,192 CPUs, the most that Linux can be built for.
+class cpu_mask {
+ public:
+  // Of a thread, or of the caller for 0. Empty if the kernel refuses.
+  [[nodiscard]] static cpu_mask of(pid_t thread) noexcept;
+  // Empty if there can be no such CPU.
+  [[nodiscard]] static cpu_mask only(int cpu) noexcept;
+
+  [[nodiscard]] int count() const noexcept;
+  [[nodiscard]] bool contains(int cpu) const noexcept;
+  // Applies it to the calling thread. Returns an errno value, or 0.
+  int apply() const noexcept;  // NOLINT(modernize-use-nodiscard): restoring a mask has no remedy
+
+ private:
+  std::array<cpu_set_t, 8> sets_{};
+};
+
+// Starts a detached thread with every signal blocked. Returns an errno value, or 0.
+[[nodiscard]] int start_thread(void* (*body)(void*), void* argument) noexcept;
+
+void name_this_thread(const char* name) noexcept;
+
+// Asks that the calling thread's sleeps end on time, and that it get a CPU soon afterwards.
+void make_this_thread_punctual() noexcept;
+
+enum class activity : std::uint8_t {
+  unknown,  // /proc cannot be read
+  runnable,
+  in_futex,
+  asleep,
+};
+
+// Allocates nothing, as do the calls below.
+[[nodiscard]] activity activity_of(pid_t thread) noexcept;
+
+[[nodiscard]] std::optional<int> process_thread_count() noexcept;
+
+}  // namespace weft::os

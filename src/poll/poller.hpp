@@ -1,0 +1,41 @@
+// The epoll set that an idle thread sleeps in, with an alarm and a way to interrupt it.
+//
+// Invariants: at most one thread, the watcher, is in wait(). alarm_lock_ guards the timer descriptor and writes to
+// alarm_. Anyone may bring the alarm forward without waking the watcher; only the watcher forgets one that has rung.
+#pragma once
+
+#include <atomic>
+
+#include <weft/detail/waiter.hpp>
+
+#include "os/clock.hpp"
+#include "os/futex.hpp"
+
+namespace weft::poll {
+
+class poller {
+ public:
+  // Ends the process if the descriptors cannot be had.
+  void open() noexcept;
+
+  // Returns when the alarm rings or interrupt() is called, if not sooner.
+  void wait() noexcept;
+
+  // Makes the current or the next wait() return.
+  void interrupt() const noexcept;
+
+  // Makes sure that the alarm rings at `deadline` or before.
+  void wake_by(os::nanos deadline) noexcept;
+
+  // For the watcher, before it looks for the next deadline.
+  void forget_past_alarm(os::nanos now) noexcept;
+
+ private:
+  int epoll_ = -1;
+  int interrupter_ = -1;
+  int timer_ = -1;
+  os::lock alarm_lock_;
+  std::atomic<os::nanos> alarm_{os::never};
+};
+
+}  // namespace weft::poll

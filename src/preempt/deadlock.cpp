@@ -1,0 +1,99 @@
+// The deadlock report.
+#include "preempt/deadlock.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "os/log.hpp"
+#include "preempt/supply.hpp"
+#include "sched/census.hpp"
+#include "sched/group.hpp"
+
+namespace weft::preempt {
+namespace {
+
+using sched::group;
+using sched::m_role;
+using sched::machine;
+
+struct survey {
+  int known_threads = detail::race::enabled ? 1 : 0;  // ThreadSanitizer has one of its own
+  int waiting_threads = 0;
+  int free_workers = 0;
+  bool goroutine_runs = false;
+  std::uint64_t activity = 0;
+};
+
+survey survey_threads() noexcept {
+  survey seen;
+  for (const machine* m = sched::newest_machine(); m != nullptr; m = m->older_record) {
+    const m_role role = m->role.load();
+    const bool waits =
+        role == m_role::plain && m->waits_for_good.load() && m->own.status.load() == sched::g_status::waiting;
+    if (role == m_role::worker || role == m_role::helper || waits) ++seen.known_threads;
+    if (waits) ++seen.waiting_threads;
+    if (role == m_role::worker) {
+      const sched::m_state state = m->state.load();
+      seen.goroutine_runs |= !m->in_runtime.load() || state == sched::m_state::suspended;
+      seen.free_workers += m->runs_goroutine() ? 0 : 1;
+    }
+    if (role == m_role::worker || role == m_role::plain) seen.activity += m->calls.load() + m->switches.read();
+  }
+  return seen;
+}
+
+bool has_timers(machine& self) noexcept {
+  return !std::ranges::all_of(group.processors(), [&](sched::processor* p) { return p->timers.empty(self); });
+}
+
+[[noreturn]] void report(std::string_view headline) noexcept {
+  // Nothing else runs, so allocating is safe. A thread may have parked with a stream's lock, so that is not taken.
+  fflush_unlocked(stdout);
+  std::string text = std::string{headline} + "\n\n" + sched::list_goroutines();
+  for (const machine* m = sched::newest_machine(); m != nullptr; m = m->older_record) {
+    if (!m->waits_for_good.load()) continue;
+    text.append("thread ").append(std::to_string(m->thread_id)).append(" [");
+    text.append(sched::text_of(m->own.reason.load())).append("]:\n\n");
+  }
+  os::write_error(text);
+  _exit(2);
+}
+
+}  // namespace
+
+os::nanos deadlock_watch::check(machine& self, os::nanos now) noexcept {
+  constexpr os::nanos first_pause = 20 * os::millisecond;
+  const survey seen = survey_threads();
+  if (std::exchange(activity_, seen.activity) != seen.activity) {
+    suspected_ = false;
+    pause_ = first_pause;
+    next_check_ = now + pause_;
+    starved_since_ = now;
+  }
+  const bool exiting = group.exiting.load();
+  if (seen.goroutine_runs) return exiting && seen.waiting_threads != 0 ? now + first_pause : os::never;
+  if (!exiting && group.has_work()) {
+    // Every worker is locked to a goroutine that waits, if there are any workers at all.
+    if (is_out_of_threads() && seen.free_workers == 0 && now - starved_since_ > 5 * os::second) {
+      report("weft: fatal error: goroutines are runnable, but there is no thread to run them and none can be made");
+    }
+    return now + os::second;
+  }
+  if (seen.waiting_threads == 0 || (!exiting && has_timers(self))) return os::never;
+  if (now < next_check_) return next_check_;
+
+  // A thread that weft does not know may yet call in. It may also end without a word, so the check repeats, ever
+  // more rarely.
+  const bool standstill = os::process_thread_count() == seen.known_threads;
+  if (standstill && suspected_) {
+    report(exiting ? "weft: fatal error: a thread waits during exit, when goroutines no longer run - deadlock!"
+                   : "weft: fatal error: all goroutines are asleep - deadlock!");
+  }
+  suspected_ = standstill;
+  pause_ = standstill ? first_pause : std::min(2 * pause_, 30 * os::second);
+  return next_check_ = now + pause_;
+}
+
+}  // namespace weft::preempt

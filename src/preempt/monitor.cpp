@@ -1,0 +1,105 @@
+// When the monitor wakes, and what it does then.
+//
+// It makes a round every millisecond while any P runs, and sooner after a retake. When none has run for a while it
+// sleeps until one does, waking only to return memory and to check for a deadlock.
+#include "preempt/monitor.hpp"
+
+#include <algorithm>
+
+#include "preempt/chores.hpp"
+#include "preempt/deadlock.hpp"
+#include "preempt/retake.hpp"
+#include "preempt/supply.hpp"
+#include "sched/procs.hpp"
+#include "sched/services.hpp"
+
+namespace weft::preempt {
+namespace {
+
+using os::nanos;
+using sched::group;
+
+constexpr nanos shortest_pause = 20 * os::microsecond;
+constexpr nanos longest_pause = os::millisecond;
+// Waking the monitor costs a system call, so it stays up through short lulls.
+constexpr nanos lull = 3 * os::millisecond;
+constexpr nanos refresh_period = os::second;
+constexpr nanos trim_period = 2 * os::second;
+
+constinit os::bell alarm;
+constinit std::atomic<nanos> wakes_at{0};
+
+class monitor {
+ public:
+  explicit monitor(sched::machine& self) noexcept : self_(self), retaker_(self) {}
+
+  // Returns when to wake next.
+  [[nodiscard]] nanos step(nanos now) noexcept {
+    if (group.exiting.load()) return deadlocks_.check(self_, now);
+    if (!fall_asleep(now)) return watch(now);
+    // Memory is trimmed once more after the last activity, and then there is nothing left to do.
+    if (now >= next_trim_ && !trimmed_all_) trim(now);
+    return std::min(deadlocks_.check(self_, now), trimmed_all_ ? os::never : next_trim_);
+  }
+
+ private:
+  [[nodiscard]] bool fall_asleep(nanos now) noexcept {
+    if (group.idle() < group.procs()) {
+      last_running_ = now;
+      return false;
+    }
+    const os::locked guard{group.lock};
+    // A P that woke the monitor may be idle again by now.
+    if (group.running_count != 0 || (std::exchange(asleep_, false) && !group.monitor_asleep)) last_running_ = now;
+    return asleep_ = group.monitor_asleep = now - last_running_ >= lull;
+  }
+
+  [[nodiscard]] nanos watch(nanos now) noexcept {
+    if (std::exchange(trimmed_all_, false)) next_trim_ = now + trim_period;
+    active_since_trim_ = true;
+    if (now >= next_trim_) trim(now);
+    if (now >= next_refresh_ && sched::follows_machine()) {
+      next_refresh_ = now + refresh_period;
+      request_chores(chore::refresh_procs);
+    }
+    const retaker::outcome outcome = retaker_.round(now);
+    pause_ = outcome.retook ? shortest_pause : std::min(2 * pause_, longest_pause);
+    return std::clamp(outcome.wake_by, now + std::min(pause_, 5 * shortest_pause), now + pause_);
+  }
+
+  void trim(nanos now) noexcept {
+    trimmed_all_ = !std::exchange(active_since_trim_, false);
+    next_trim_ = now + trim_period;
+    request_chores(trimmed_all_ ? chore::trim_all : chore::trim);
+  }
+
+  sched::machine& self_;
+  retaker retaker_;
+  deadlock_watch deadlocks_;
+  nanos pause_ = shortest_pause;
+  nanos last_running_ = detail::clock_now();
+  nanos next_refresh_ = last_running_ + refresh_period;
+  nanos next_trim_ = last_running_ + trim_period;
+  bool asleep_ = false;
+  bool active_since_trim_ = false;
+  bool trimmed_all_ = false;
+};
+
+}  // namespace
+
+void run_monitor(sched::machine& self) noexcept {
+  os::make_this_thread_punctual();
+  for (monitor state{self};;) {
+    // While it works, every request rings, so that none is missed.
+    wakes_at.store(os::never);
+    const nanos next = state.step(detail::clock_now());
+    wakes_at.store(next);
+    alarm.wait(next);
+  }
+}
+
+}  // namespace weft::preempt
+
+void weft::sched::services::wake_monitor_by(os::nanos deadline) noexcept {
+  if (deadline < preempt::wakes_at.load()) preempt::alarm.ring();
+}

@@ -1,0 +1,212 @@
+// Retaking, lending and ending slices. The monitor never allocates, prints or takes a lock that is not the runtime's.
+// What it reads of Ps and Ms are hints, loaded relaxed, until it has frozen the M.
+#include "preempt/retake.hpp"
+
+#include <algorithm>
+
+#include "preempt/suspend.hpp"
+#include "sched/services.hpp"
+
+namespace weft::preempt {
+namespace {
+
+namespace request = detail::request;
+using os::microsecond;
+using os::millisecond;
+using os::nanos;
+using sched::group;
+using sched::m_state;
+using sched::machine;
+using sched::processor;
+using sched::reassignment;
+using sched::time_slice;
+
+// An M that has not answered a request for this long is computing, or blocked.
+constexpr nanos answer_time = 500 * microsecond;
+// How much CPU time a goroutine gets without a P before it must stop, or find one.
+constexpr nanos grace = 2 * millisecond;
+// Blocks that come this close together are one burst.
+constexpr nanos burst_gap = 2 * millisecond;
+
+bool others_wait(const processor& p) noexcept {
+  return p.has_work() || group.has_global_work() || group.suspended.size() != 0 || p.index >= group.procs() ||
+         p.lender.load(std::memory_order_relaxed) != nullptr;
+}
+
+bool has_free_processor() noexcept { return group.idle() != 0 || group.spinners() != 0; }
+
+}  // namespace
+
+retaker::outcome retaker::round(nanos now) noexcept {
+  now_ = now;
+  outcome_ = {};
+  if (const bool works = can_suspend(); std::exchange(signals_work_, works) && !works) cancel_signals();
+  if (now - last_block_ > burst_gap) blocks_in_a_row_ = 0;
+  const bool prompt_waited = !group.prompt.empty();
+  for (processor* const p : group.processors()) {
+    if (machine* const m = p->owner.load(std::memory_order_relaxed)) inspect(*p, *m);
+    fire_neglected_timers(*p);
+  }
+  lend_for_prompt_work(prompt_waited);
+  sched::recheck();
+  return outcome_;
+}
+
+template <std::predicate<reassignment&> Dispose>
+bool retaker::take(processor& p, machine& m, Dispose dispose) noexcept {
+  if (!sched::freeze(m)) return false;
+  bool taken = m.p() == &p && m.runs_goroutine();
+  if (taken) {
+    reassignment moves;
+    taken = dispose(moves);
+  }
+  if (taken && signals_work_) signal_after(m, grace);
+  sched::thaw(m);
+  return taken;
+}
+
+void retaker::inspect(processor& p, machine& m) noexcept {
+  sched::monitor_notes& notes = m.notes;
+  const nanos elapsed = now_ - std::exchange(notes.seen_at, now_);
+  const std::uint32_t calls = m.calls.load(std::memory_order_relaxed);
+  const std::uint64_t switches = m.switches.read();
+  const std::uint32_t new_calls = calls - std::exchange(notes.calls, calls);
+  const std::uint64_t new_switches = switches - std::exchange(notes.switches, switches);
+  if (const std::uint64_t slices = m.slices.read(); std::exchange(notes.slices, slices) != slices) {
+    notes.slice_began = now_;
+    notes.slice_began_cpu = 0;
+  }
+  if (!m.runs_goroutine()) return;
+
+  if (!m.is_asked(request::upkeep) && now_ - p.last_upkeep.load(std::memory_order_relaxed) >= answer_time) {
+    notes.upkeep_asked_at = now_;
+    m.ask(request::upkeep);
+  }
+  // A goroutine is waiting in run_next behind one that runs for long.
+  if (p.peek_next() != nullptr && static_cast<nanos>(new_switches) * 10 * microsecond < elapsed) sched::wake_spinner();
+
+  // A thread that calls weft every microsecond is not asleep, and will answer requests unless none of them can wait.
+  const bool busy = static_cast<nanos>(new_calls) * microsecond > elapsed;
+  const nanos cpu = busy && !m.is_asked(request::slice_over) ? 0 : os::read_clock(m.cpu_clock);
+  if (notes.slice_began_cpu == 0) notes.slice_began_cpu = cpu;
+  if (!busy && retake_if_blocked(p, m, cpu)) return;
+  if (others_wait(p)) end_slice(p, m, cpu);
+}
+
+bool retaker::retake_if_blocked(processor& p, machine& m, nanos cpu) noexcept {
+  sched::monitor_notes& notes = m.notes;
+  const nanos wall = now_ - std::exchange(notes.sampled_at, now_);
+  const nanos used = cpu - std::exchange(notes.sampled_cpu, cpu);
+  // With nothing waiting, the only gain is that the monitor can sleep.
+  if (!others_wait(p) && p.timers.next_due() > now_ && now_ - notes.slice_began < time_slice) return false;
+  // In a burst the CPU clock is passed over: it needs two rounds (blocking).
+  if (2 * used >= wall && blocks_in_a_row_ == 0) return false;
+  // A thread that only lacks a core uses no CPU time either.
+  const os::activity activity = os::activity_of(m.thread_id);
+  if (activity == os::activity::runnable) return false;
+  if (activity == os::activity::unknown && (used != 0 || wall < answer_time)) return false;
+
+  if (m.in_runtime.load(std::memory_order_relaxed)) {
+    // The runtime itself is stuck, as when a value's move allocates. A suspended thread may hold the lock.
+    if (used == 0 && wall >= answer_time && group.suspended.size() != 0) reassignment{}.release_suspended();
+    return false;
+  }
+  const bool taken = take(p, m, [&](reassignment& moves) {
+    processor& freed = moves.evict(m, m_state::blocked);
+    machine* const holder =
+        activity == os::activity::in_futex && p.index < group.procs() ? likely_lock_holder() : nullptr;
+    if (holder != nullptr) {
+      moves.resume(freed, *holder);
+    } else {
+      moves.pass_on(freed);
+    }
+    return true;
+  });
+  if (!taken) return false;
+  self_.handoffs.add();
+  outcome_.retook = true;
+  last_block_ = now_;
+  // Making a thread takes longer than noticing that one is needed, so in a burst they are made ahead.
+  const std::uint32_t wanted = std::min({++blocks_in_a_row_ / 2, p.ring.size(), 8U});
+  if (wanted > group.spare.size()) sched::services::request_workers(wanted - group.spare.size());
+  return true;
+}
+
+// A thread that blocks on a futex may want a lock that a suspended one holds, most likely inside a library. Starting
+// another goroutine might only block one more thread. So suspended ones go first: 1, then 3, then 7... in a row.
+machine* retaker::likely_lock_holder() noexcept {
+  machine* const oldest = group.suspended.front();
+  if (oldest == nullptr) {
+    resumes_left_ = resumes_granted_ = 1;
+    return nullptr;
+  }
+  if (resumes_left_ == 0) {
+    resumes_left_ = resumes_granted_ = std::min(2 * resumes_granted_ + 1, 2 * group.suspended.size() + 1);
+    return nullptr;
+  }
+  --resumes_left_;
+  for (machine* each = oldest; each != nullptr; each = each->next) {
+    if (each->suspended_in_library) return each;
+  }
+  return oldest;
+}
+
+void retaker::end_slice(processor& p, machine& m, nanos cpu) noexcept {
+  const sched::monitor_notes& notes = m.notes;
+  if (now_ - notes.slice_began < time_slice) return;
+  if (!m.is_asked(request::slice_over)) return m.ask(request::slice_over);
+  const nanos used = cpu - notes.slice_began_cpu;
+  if (used < time_slice - millisecond || (has_free_processor() && p.index < group.procs())) return;
+  if (signals_work_ && used < 3 * time_slice) {
+    // The signal comes at a kernel tick. Taking the P now would run more threads than there are Ps until then.
+    if (p.has_work() && group.spare.size() == 0 && !group.is_watched()) sched::services::request_workers(1);
+    m.slice_to_suspend.store(notes.slices + 1);
+    return signal_after(m, microsecond);
+  }
+  take(p, m, [&](reassignment& moves) {
+    moves.pass_on(moves.evict(m, m_state::computing));
+    self_.preemptions.add();
+    return true;
+  });
+}
+
+bool retaker::is_inattentive(const machine& m) const noexcept {
+  return m.is_asked(request::upkeep) && now_ - m.notes.upkeep_asked_at >= answer_time;
+}
+
+void retaker::fire_neglected_timers(processor& p) noexcept {
+  const machine* const m = p.owner.load(std::memory_order_relaxed);
+  if (group.spinners() != 0 || (group.is_watched() && group.idle() != 0)) return;
+  if (m != nullptr && !is_inattentive(*m)) return;
+  if (p.timers.next_due() <= now_) {
+    sched::run_batch woken;
+    group.prompt.push({woken.data(), p.timers.expire(self_, now_, woken)});
+  }
+  outcome_.wake_by = std::min(outcome_.wake_by, p.timers.next_due());
+}
+
+// A goroutine that a timer or a descriptor woke need not wait for a slice to end. The computing thread runs on
+// without its P, and gets that back as soon as the woken ones have parked.
+void retaker::lend_for_prompt_work(bool waited_a_round) noexcept {
+  if (has_free_processor()) return;
+  const auto attends = [&](const processor* p) {
+    return p->status.load(std::memory_order_relaxed) == sched::p_status::running &&
+           now_ - p->last_upkeep.load(std::memory_order_relaxed) < 50 * microsecond;
+  };
+  bool for_global = !group.prompt.empty() && (waited_a_round || std::ranges::none_of(group.processors(), attends));
+  for (processor* const p : group.processors()) {
+    machine* const m = p->owner.load(std::memory_order_relaxed);
+    if (m == nullptr || p->index >= group.procs() || !is_inattentive(*m) || (!for_global && p->prompt.size() == 0))
+      continue;
+    const bool lent = take(*p, *m, [&](reassignment& moves) {
+      processor& freed = moves.evict(*m, m_state::computing);
+      freed.lender.store(m, std::memory_order_relaxed);
+      if (moves.give_to_worker(freed)) return true;
+      moves.pass_on(freed);  // back to the lender, until there is a thread
+      return false;
+    });
+    for_global = for_global && !lent;
+  }
+}
+
+}  // namespace weft::preempt

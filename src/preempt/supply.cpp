@@ -1,0 +1,194 @@
+// Making threads, and the life of a worker's.
+//
+// Invariant: a request is met by workers that are on order or starting. Each leaves those counts before it looks for
+// work, so a request that it absorbed is not lost.
+#include "preempt/supply.hpp"
+
+#include <pthread.h>
+
+#include <atomic>
+
+#include <weft/thread.hpp>
+
+#include "os/log.hpp"
+#include "preempt/chores.hpp"
+#include "preempt/monitor.hpp"
+#include "preempt/suspend.hpp"
+#include "sched/group.hpp"
+#include "sched/lifetime.hpp"
+#include "sched/overflow.hpp"
+#include "sched/procs.hpp"
+#include "sched/services.hpp"
+#include "sched/worker.hpp"
+
+namespace weft::preempt {
+namespace {
+
+using sched::m_role;
+using sched::machine;
+
+constinit os::bell orders;
+constinit std::atomic<std::uint32_t> on_order{0};
+constinit std::atomic<std::uint32_t> starting{0};
+constinit std::atomic<unsigned> pending_chores{0};
+constinit std::atomic<bool> doing_chores{false};
+constinit std::atomic<int> workers{0};
+constinit std::atomic<int> most_workers{10'000};
+constinit std::atomic<bool> out_of_threads{false};
+constinit std::atomic<std::uint64_t> created{0};
+constinit std::atomic<std::uint64_t> ended{0};
+
+// One of weft's threads, from its first step to its last.
+class thread_life {
+ public:
+  thread_life(const char* name, m_role role) noexcept : m_(sched::register_thread(role)) { os::name_this_thread(name); }
+  thread_life(const thread_life&) = delete;
+  thread_life& operator=(const thread_life&) = delete;
+  ~thread_life() {
+    sched::unregister_thread(m_);
+    ended.fetch_add(1);
+  }
+
+  [[nodiscard]] machine& record() const noexcept { return m_; }
+
+ private:
+  machine& m_;
+};
+
+int start(void* (*body)(void*)) noexcept {
+  created.fetch_add(1);
+  const int error = os::start_thread(body, nullptr);
+  if (error != 0) created.fetch_sub(1);
+  return error;
+}
+
+void start_or_die(void* (*body)(void*)) noexcept {
+  if (const int error = start(body)) {
+    (os::message{} << "cannot start the runtime's first threads: " << os::error_text(error)
+                   << "; it needs three, so raise `ulimit -u` or the cgroup's pids.max")
+        .abort();
+  }
+}
+
+void* worker_main(void* /*unused*/) noexcept {
+  const detail::race::hidden hidden;
+  const thread_life life{"weft-worker", m_role::worker};
+  machine& m = life.record();
+  const sched::signal_stack signal_stack{m};
+  const suspension_timer timer{m};
+  m.own_stack = fiber::thread_stack::of_this_thread();
+  sched::watch_for_exit();
+  sigset_t mask = sched::program_signal_mask();
+  for (const int needed : {SIGURG, SIGSEGV}) sigdelset(&mask, needed);
+  pthread_sigmask(SIG_SETMASK, &mask, nullptr);
+
+  starting.fetch_sub(1);
+  sched::run_worker(m);
+
+  sched::stop_watching_for_exit();
+  workers.fetch_sub(1);
+  return nullptr;
+}
+
+void* monitor_main(void* /*unused*/) noexcept {
+  const detail::race::hidden hidden;
+  const thread_life life{"weft-monitor", m_role::helper};
+  run_monitor(life.record());
+}
+
+void* chores_main(void* /*unused*/) noexcept {
+  const detail::race::hidden hidden;
+  const thread_life life{"weft-chores", m_role::helper};
+  do_chores(pending_chores.exchange(0));
+  doing_chores.store(false);
+  orders.ring();
+  return nullptr;
+}
+
+// False if it cannot be had now.
+bool start_worker() noexcept {
+  static constinit bool warned = false;
+  const bool at_limit = workers.load() >= most_workers.load();
+  int error = 0;
+  if (!at_limit) {
+    workers.fetch_add(1);
+    error = start(worker_main);
+    if (error == 0) return true;
+    workers.fetch_sub(1);
+  }
+  if (std::exchange(warned, true)) return false;
+  os::message text;
+  text << "cannot add a thread to the " << workers.load() << " that run goroutines: ";
+  if (at_limit) {
+    text << "that is the limit, which weft::set_max_threads raises";
+  } else {
+    text << os::error_text(error) << "; raise `ulimit -u` (RLIMIT_NPROC) or the cgroup's pids.max";
+  }
+  (text << ". Goroutines will wait for a free thread").print();
+  return false;
+}
+
+void* supply_main(void* /*unused*/) noexcept {
+  const detail::race::hidden hidden;
+  const thread_life life{"weft-threads", m_role::helper};
+  sched::process_cpus().apply();
+  start_or_die(monitor_main);
+  for (;; orders.wait()) {
+    while (on_order.load() != 0 && !sched::group.exiting.load()) {
+      starting.fetch_add(1);
+      on_order.fetch_sub(1);
+      out_of_threads.store(!start_worker());
+      if (!out_of_threads.load()) continue;
+      // The orders lapse after a pause. If a thread is still needed, the recheck asks again.
+      os::sleep(10 * os::millisecond);
+      on_order.store(0);
+      starting.fetch_sub(1);
+      sched::recheck();
+      sched::services::wake_monitor_by(0);
+    }
+    if (pending_chores.load() != 0 && !doing_chores.exchange(true) && start(chores_main) != 0)
+      doing_chores.store(false);
+  }
+}
+
+}  // namespace
+
+void start_supply() { start_or_die(supply_main); }
+
+void request_chores(unsigned chores) noexcept {
+  pending_chores.fetch_or(chores);
+  orders.ring();
+}
+
+bool is_out_of_threads() noexcept { return out_of_threads.load(); }
+std::uint64_t threads_created() noexcept { return created.load(); }
+
+std::uint64_t thread_count() noexcept {
+  const std::uint64_t gone = ended.load();
+  return created.load() - gone;
+}
+
+}  // namespace weft::preempt
+
+namespace weft {
+
+void sched::services::start() {
+  watch_for_overflow();
+  preempt::prepare_suspension();
+  preempt::start_supply();
+}
+
+void sched::services::request_workers(std::uint32_t count) noexcept {
+  for (std::uint32_t ordered = preempt::on_order.load();;) {
+    const std::uint32_t starting = preempt::starting.load();
+    if (ordered + starting >= count) return;
+    if (preempt::on_order.compare_exchange_weak(ordered, count - starting)) return preempt::orders.ring();
+  }
+}
+
+int set_max_threads(int count) noexcept {
+  const detail::race::hidden hidden;
+  return count > 0 ? preempt::most_workers.exchange(count) : preempt::most_workers.load();
+}
+
+}  // namespace weft

@@ -1,0 +1,188 @@
+// The suspension signal and its handler.
+//
+// The handler acts only when the thread is outside the runtime, so it may take the runtime's locks. It calls nothing
+// in libc that takes one.
+#include "preempt/suspend.hpp"
+
+#include <link.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "os/log.hpp"
+#include "os/signal.hpp"
+#include "sched/group.hpp"
+
+namespace weft::preempt {
+namespace {
+
+using sched::group;
+using sched::m_state;
+using sched::machine;
+using sched::processor;
+
+os::shared_signal urgent;
+constinit int cookie = 0;  // its address marks weft's signals
+
+// The program's own code, as against that of shared libraries.
+constinit std::uintptr_t program_begin = 0;
+constinit std::uintptr_t program_end = 0;
+
+// Each suspended goroutine holds a thread, so past this many a slice's end starts no new goroutine. The bound doubles
+// when that has kept queued ones waiting for 100 ms: the suspended ones may be waiting for them.
+class soft_bound {
+ public:
+  // Under the group's lock.
+  [[nodiscard]] bool admits_more() noexcept {
+    if (group.suspended.size() == 0) bound_ = first_bound;
+    if (group.suspended.size() >= bound_) {
+      const os::nanos now = detail::clock_now();
+      if (reached_at_ == 0) reached_at_ = now;
+      if (now - reached_at_ < 100 * os::millisecond) return false;
+      bound_ = 2 * group.suspended.size();
+    }
+    reached_at_ = 0;
+    return true;
+  }
+
+ private:
+  static constexpr std::uint32_t first_bound = 16;
+  std::uint32_t bound_ = first_bound;
+  os::nanos reached_at_ = 0;
+};
+
+constinit soft_bound bound;
+
+// CONFIG_POSIX_CPU_TIMERS_TASK_WORK cannot be switched off where the architecture has it.
+bool kernel_defers_timer_signals() noexcept {
+#if defined(__x86_64__)
+  constexpr const char* first_release = "5.10";
+#else
+  constexpr const char* first_release = "5.16";
+#endif
+  utsname system{};
+  return uname(&system) == 0 && strverscmp(system.release, first_release) >= 0;
+}
+
+// The first object that the loader lists is the program.
+int note_program_code(dl_phdr_info* object, std::size_t /*size*/, void* /*unused*/) noexcept {
+  for (const ElfW(Phdr) & segment : std::span{object->dlpi_phdr, object->dlpi_phnum}) {
+    if (segment.p_type != PT_LOAD || (segment.p_flags & PF_X) == 0) continue;
+    program_begin = object->dlpi_addr + segment.p_vaddr;
+    program_end = program_begin + segment.p_memsz;
+  }
+  return 1;
+}
+
+bool is_in_library(const ucontext_t& context) noexcept {
+#if defined(__x86_64__)
+  const auto address = static_cast<std::uintptr_t>(context.uc_mcontext.gregs[REG_RIP]);
+#else
+  const std::uintptr_t address = context.uc_mcontext.pc;
+#endif
+  return address < program_begin || address >= program_end;
+}
+
+// Relative, since a time that has passed would raise the signal at once, and so interrupt a system call.
+void set_timer(const machine& m, os::nanos cpu_time) noexcept {
+  const itimerspec setting{.it_interval = {}, .it_value = os::to_timespec(cpu_time)};
+  syscall(SYS_timer_settime, m.cpu_timer.load(), 0, &setting, nullptr);
+}
+
+// False if nobody can use the P now, so the M keeps it.
+bool give_way(machine& m, sched::reassignment& moves) noexcept {
+  processor& p = moves.evict(m, m_state::suspended);
+  machine* const oldest = group.suspended.front();
+  if (p.index >= group.procs() || p.lender.load(std::memory_order_relaxed) != nullptr) {
+    moves.pass_on(p);
+    return !moves.take_idle(m);
+  }
+  if (oldest == nullptr) p.turn_began = 0;
+  const bool queues_turn = p.turn_began == 0 && (p.has_work() || group.has_global_work());
+  if (queues_turn && bound.admits_more() && moves.give_to_worker(p)) return true;
+  if (oldest != nullptr) {
+    moves.resume(p, *oldest);
+    return true;
+  }
+  moves.give(p, m);
+  return false;
+}
+
+void suspend(machine& m, bool in_library) noexcept {
+  {
+    sched::reassignment moves;
+    if (group.exiting.load()) return;
+    const bool slice_over = m.slice_to_suspend.load() == m.slices.read() + 1;
+    if (m.p() == nullptr ? moves.reclaim(m) : !slice_over || !give_way(m, moves)) return;
+    m.state.store(m_state::suspended, std::memory_order_relaxed);
+    m.suspended_in_library = in_library;
+    group.suspended.push_back(m);
+  }
+  m.preemptions.add();
+  // A spinner holds a P that this thread could use.
+  sched::announce_work();
+  // Acquire would not do for the state: p() is what publishes the P.
+  while (m.p() == nullptr && m.state.load(std::memory_order_relaxed) != m_state::computing) m.bell.wait();
+  m.slices.add();
+  m.clear(detail::request::slice_over);
+  if (m.p() == nullptr && !group.exiting.load()) signal_after(m, os::millisecond);
+}
+
+void on_signal(int /*number*/, siginfo_t* info, void* context) noexcept {
+  if (info->si_code != SI_TIMER || info->si_value.sival_ptr != &cookie) return urgent.pass_on(info, context);
+  detail::thread_state* const thread = detail::this_thread();
+  if (thread == nullptr) return;
+  const os::errno_keeper keeper;
+  machine& m = machine::of(*thread);
+  if (m.in_runtime.load(std::memory_order_relaxed)) {
+    // A goroutine with no P must be caught at some point; the monitor asks again for one that has its P.
+    m.cpu_timer_armed.store(false);
+    if (m.p() == nullptr && m.runs_goroutine()) signal_after(m, os::microsecond);
+    return;
+  }
+  const detail::scope entered{detail::call::stays};
+  m.cpu_timer_armed.store(false);
+  if (m.runs_goroutine()) suspend(m, is_in_library(*static_cast<ucontext_t*>(context)));
+}
+
+}  // namespace
+
+void prepare_suspension() noexcept {
+  // ThreadSanitizer holds signals back until the thread next calls it.
+  if (detail::race::enabled || !kernel_defers_timer_signals()) return;
+  dl_iterate_phdr(note_program_code, nullptr);
+  urgent.install(SIGURG, on_signal);
+}
+
+bool can_suspend() noexcept { return urgent.is_installed(); }
+
+void signal_after(machine& m, os::nanos cpu_time) noexcept {
+  if (!m.cpu_timer_armed.exchange(true)) set_timer(m, cpu_time);
+}
+
+void cancel_signals() noexcept {
+  for (machine* m = sched::newest_machine(); m != nullptr; m = m->older_record) {
+    if (m->cpu_timer_armed.exchange(false)) set_timer(*m, 0);
+  }
+}
+
+// The system call, since glibc's wrapper may allocate. If it fails the id stays invalid, and the monitor takes the P
+// by force.
+suspension_timer::suspension_timer(machine& m) noexcept : m_(m) {
+  sigevent event{};
+  event.sigev_notify = SIGEV_THREAD_ID;
+  event.sigev_signo = SIGURG;
+  event.sigev_value.sival_ptr = &cookie;
+  event._sigev_un._tid = m.thread_id;
+  int id = -1;
+  if (syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &id) == 0) m.cpu_timer.store(id);
+  m.cpu_timer_armed.store(false);
+}
+
+suspension_timer::~suspension_timer() { syscall(SYS_timer_delete, m_.cpu_timer.exchange(-1)); }
+
+}  // namespace weft::preempt

@@ -1,0 +1,143 @@
+// The pool of goroutine records, and their extras.
+//
+// Records are carved from chunks in groups: the fewest whole pages that hold a whole number of them. A group whose
+// records are all free can go back to the system; it then reads as zeros, which is what an idle record looks like.
+#include "sched/goroutine.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "os/memory.hpp"
+
+namespace weft::sched {
+namespace {
+
+constexpr std::size_t huge_page = std::size_t{2} << 20U;
+
+struct chunk {
+  std::byte* start;
+  std::atomic<std::size_t> used;  // bytes
+  chunk* older;
+};
+
+constinit os::block_pool free_records;
+constinit os::block_pool empty_groups;
+constinit os::lock carving;  // guards growth of the chunks
+constinit std::atomic<chunk*> newest_chunk{nullptr};
+
+std::size_t group_bytes() noexcept { return std::lcm(os::page_size(), sizeof(goroutine)); }
+std::size_t chunk_bytes() noexcept { return std::lcm(huge_page, sizeof(goroutine)); }
+
+chunk* add_chunk(chunk* older) noexcept {
+  // The mapping's first page describes it. Chunks start at a multiple of their size, so groups do too.
+  const std::size_t bytes = chunk_bytes();
+  std::byte* const mapping = os::map(2 * bytes, "goroutines");
+  std::byte* const start = mapping + bytes - reinterpret_cast<std::uintptr_t>(mapping) % bytes;
+  // Page faults would be most of the cost of a burst (spawn), but a small program should not pay for a huge page.
+  os::use_huge_pages(mapping, 2 * bytes, false);
+  if (older != nullptr) os::use_huge_pages(start, bytes, true);
+  fiber::add_leak_root(start, bytes);
+  auto* const added = ::new (mapping) chunk{start, 0, older};
+  newest_chunk.store(added, std::memory_order_release);  // pairs with for_each_record()
+  return added;
+}
+
+std::byte* new_group() noexcept {
+  if (std::byte* group = nullptr; empty_groups.take({&group, 1}) != 0) return group;
+  const os::locked guard{carving};
+  // Relaxed: the lock orders the writers, and a reader that is behind misses only records newer than its call.
+  chunk* source = newest_chunk.load(std::memory_order_relaxed);
+  if (source == nullptr || source->used.load(std::memory_order_relaxed) == chunk_bytes()) source = add_chunk(source);
+  return source->start + source->used.fetch_add(group_bytes(), std::memory_order_relaxed);
+}
+
+}  // namespace
+
+os::block_pool& record_source::pool() noexcept { return free_records; }
+
+std::size_t record_source::create(std::span<std::byte*> records) noexcept {
+  std::byte* const group = new_group();
+  const std::size_t total = group_bytes() / sizeof(goroutine);
+  const std::size_t count = std::min(total, records.size());
+  // The cache hands out its last block first, and rising addresses suit the prefetcher.
+  for (std::size_t index = 0; index != count; ++index) records[count - 1 - index] = group + index * sizeof(goroutine);
+  for (std::size_t index = count; index != total; ++index) {
+    std::byte* const surplus = group + index * sizeof(goroutine);
+    free_records.give({&surplus, 1});
+  }
+  return count;
+}
+
+void for_each_record(const std::function<void(goroutine&)>& visit) {
+  for (const chunk* each = newest_chunk.load(std::memory_order_acquire); each != nullptr; each = each->older) {
+    const std::size_t count = each->used.load(std::memory_order_relaxed) / sizeof(goroutine);
+    for (goroutine& record : std::span{reinterpret_cast<goroutine*>(each->start), count}) visit(record);
+  }
+}
+
+void release_records(bool all) {
+  const std::size_t bytes = group_bytes();
+  const std::size_t per_group = bytes / sizeof(goroutine);
+  const std::vector<std::byte*> unused = free_records.take_unused(all);
+  os::for_each_run(unused, sizeof(goroutine), [&](std::span<std::byte* const> run) {
+    const std::size_t into_group = reinterpret_cast<std::uintptr_t>(run.front()) % bytes / sizeof(goroutine);
+    const std::size_t before = std::min(run.size(), (per_group - into_group) % per_group);
+    const std::size_t groups = (run.size() - before) / per_group;
+    free_records.give(run.first(before));
+    free_records.give(run.subspan(before + groups * per_group));
+    if (groups == 0) return;
+    // Otherwise the kernel would in time fill the holes again, to make huge pages.
+    const std::size_t offset = reinterpret_cast<std::uintptr_t>(run[before]) % chunk_bytes();
+    if (groups * bytes != chunk_bytes()) os::use_huge_pages(run[before] - offset, chunk_bytes(), false);
+    os::discard(run[before], groups * bytes);
+    for (std::size_t group = groups; group != 0; --group)
+      empty_groups.give(run.subspan(before + (group - 1) * per_group, 1));
+  });
+}
+
+g_extras& extras_of(goroutine& owner) {
+  if (g_extras* const attached = owner.own_extras()) return *attached;
+  auto* const made = new g_extras;
+  owner.extras.store(reinterpret_cast<std::uintptr_t>(made), std::memory_order_release);  // pairs with name_of()
+  return *made;
+}
+
+void destroy_locals(goroutine& owner) noexcept {
+  g_extras* const extras = owner.own_extras();
+  while (extras != nullptr && !extras->locals.empty()) {
+    std::vector<local_value>& locals = extras->locals;
+    std::vector<local_value> doomed = locals;
+    std::ranges::sort(doomed, std::greater{}, &local_value::order);
+    // One at a time, since a destructor may still use the earlier ones.
+    for (const local_value& each : doomed) {
+      const auto found = std::ranges::lower_bound(locals, each.key, {}, &local_value::key);
+      if (found == locals.end() || found->order != each.order) continue;
+      locals.erase(found);
+      each.destroy(each.value);
+    }
+  }
+}
+
+void drop_extras(goroutine& owner) noexcept {
+  g_extras* const extras = owner.own_extras();
+  if (extras == nullptr) return;
+  // Acquire: pairs with the release in name_of(), which has then finished with it.
+  for (unsigned round = 0;; detail::real_atomics::back_off(round++)) {
+    auto unmarked = reinterpret_cast<std::uintptr_t>(extras);
+    if (owner.extras.compare_exchange_strong(unmarked, 0, std::memory_order_acquire)) break;
+  }
+  delete extras;
+}
+
+std::string name_of(goroutine& any) {
+  std::uintptr_t seen = 0;
+  for (unsigned round = 0;; detail::real_atomics::back_off(round++)) {
+    seen = any.extras.load(std::memory_order_relaxed) & ~std::uintptr_t{1};
+    if (seen == 0) return {};
+    if (any.extras.compare_exchange_strong(seen, seen | 1U, std::memory_order_acquire)) break;
+  }
+  const auto unmark = [&](const g_extras* /*marked*/) { any.extras.store(seen, std::memory_order_release); };
+  return std::unique_ptr<const g_extras, decltype(unmark)> { any.own_extras(), unmark } -> name;
+}
+
+}  // namespace weft::sched

@@ -1,0 +1,113 @@
+// G: the record of a goroutine, and the pool that records come from.
+//
+// A record belongs to whoever may next run the goroutine: its creator, a run queue, the thread that runs it, or the
+// waker that took its waiter. Records are never unmapped, so a dump may read the atomic fields of any at any time.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <weft/detail/spawn.hpp>
+#include <weft/detail/waiter.hpp>
+
+#include "fiber/context.hpp"
+#include "fiber/stack.hpp"
+#include "os/block_pool.hpp"
+
+namespace weft::sched {
+
+// Go's numbers. A goroutine whose thread is blocked is `running` here; its M tells the difference.
+enum class g_status : std::uint8_t { idle = 0, runnable = 1, running = 2, syscall = 3, waiting = 4, dead = 6 };
+
+enum class g_kind : std::uint8_t {
+  ordinary,
+  unstarted,     // it has no stack yet
+  locked,        // only its own thread may run it
+  plain_thread,  // it stands for a thread that is not weft's, and is never queued
+};
+
+struct local_value {
+  std::uint64_t key;
+  std::uint64_t order;  // of creation
+  void* value;
+  void (*destroy)(void*) noexcept;
+};
+
+// What most goroutines do without. The name and the size never change once it is attached.
+struct g_extras {
+  std::string name;
+  std::size_t stack_size = fiber::default_stack;
+  std::vector<local_value> locals;  // by key
+  std::uint64_t locals_made = 0;
+  bool in_stop_callback = false;
+};
+
+}  // namespace weft::sched
+
+// The first cache line is all that a switch touches.
+struct alignas(64) weft::detail::goroutine {
+  [[nodiscard]] static goroutine& of_storage(void* storage) noexcept {
+    return *reinterpret_cast<goroutine*>(static_cast<std::byte*>(storage) - offsetof(goroutine, storage));
+  }
+
+  // Relaxed: only dumps read it from outside.
+  void set_status(sched::g_status next) noexcept { status.store(next, std::memory_order_relaxed); }
+
+  // Until it first switches away, a register's place holds what it is to run.
+  void set_body(goroutine_body run) noexcept { context.registers.bx = reinterpret_cast<void*>(run); }
+  [[nodiscard]] goroutine_body body() const noexcept { return reinterpret_cast<goroutine_body>(context.registers.bx); }
+
+  // For the record's owner. Relaxed: a dump only sets and clears the low bit, while it copies the name.
+  [[nodiscard]] sched::g_extras* own_extras() const noexcept {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    return reinterpret_cast<sched::g_extras*>(extras.load(std::memory_order_relaxed) & ~std::uintptr_t{1});
+  }
+
+  [[no_unique_address]] fiber::context context{};  // the small fields that follow fill its padding
+  std::atomic<sched::g_status> status{};
+  std::atomic<wait_reason> reason{};
+  sched::g_kind kind{};
+  std::uint8_t generation : 7 = 0;  // how many spawns deep in its P's backlog
+  bool wound_up : 1 = false;        // see wind_up_goroutine()
+  fiber::stack* stack = nullptr;
+  std::atomic<std::uint64_t> id{0};
+  std::atomic<std::uintptr_t> extras{0};
+  alignas(callable_alignment) std::array<std::byte, callable_bytes> storage;
+};
+
+namespace weft::sched {
+
+using detail::goroutine;
+
+#ifdef WEFT_NATIVE_SWITCH
+static_assert(sizeof(goroutine) == 128);
+#endif
+
+struct record_source {
+  static os::block_pool& pool() noexcept;
+  static std::size_t create(std::span<std::byte*> records) noexcept;
+};
+
+using record_cache = os::block_cache<record_source, 128>;
+
+// Visits every record that may be in use, while they go on changing.
+void for_each_record(const std::function<void(goroutine&)>& visit);
+
+// Returns to the system the pages whose records were all unneeded since the last call, or are all free.
+void release_records(bool all);
+
+// The goroutine's extras, which are attached on first use. For its owner, outside any scope.
+[[nodiscard]] g_extras& extras_of(goroutine& owner);
+// Destroys the goroutine's locals, latest first. They may wait, and may use other locals.
+void destroy_locals(goroutine& owner) noexcept;
+void drop_extras(goroutine& owner) noexcept;
+// For any thread.
+[[nodiscard]] std::string name_of(goroutine& any);
+
+}  // namespace weft::sched

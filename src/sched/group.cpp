@@ -1,0 +1,208 @@
+// Moving processors between threads.
+#include "sched/group.hpp"
+
+#include <algorithm>
+
+#include "sched/queues.hpp"
+#include "sched/services.hpp"
+
+namespace weft::sched {
+
+constinit processor_group group;
+
+bool processor_group::has_work() const noexcept {
+  return has_global_work() || std::ranges::any_of(processors(), &processor::has_queued_work);
+}
+
+os::nanos processor_group::next_timer() const noexcept {
+  os::nanos next = os::never;
+  for (const processor* const p : processors()) next = std::min(next, p->timers.next_due());
+  return next;
+}
+
+// The relaxed accesses in this class are ordered by the group's lock.
+
+reassignment::~reassignment() {
+  group.lock.release();
+  if (to_wake_ != nullptr) to_wake_->bell.ring();
+  if (interrupt_watcher_) group.poller.interrupt();
+  if (recheck_) recheck();
+}
+
+void reassignment::wake_later(machine& m) noexcept {
+  if (machine* const earlier = std::exchange(to_wake_, &m)) earlier->bell.ring();
+}
+
+void reassignment::attach(machine& m, processor& p) noexcept {
+  p.owner.store(&m, std::memory_order_relaxed);
+  if (p.status.load(std::memory_order_relaxed) != p_status::running) {
+    p.status.store(p_status::running, std::memory_order_relaxed);
+    ++group.running_count;
+    if (std::exchange(group.monitor_asleep, false)) services::wake_monitor_by(0);
+  }
+  p.picks_to_upkeep = 0;
+  m.last_p = &p;
+  m.state.store(m_state::active, std::memory_order_relaxed);
+  m.held.store(&p, std::memory_order_release);  // publishes the P to machine::p()
+  if (m.is_asked(detail::request::no_processor)) m.clear(detail::request::no_processor);
+}
+
+processor& reassignment::detach(machine& m) noexcept {
+  processor& p = *m.p();
+  p.owner.store(nullptr, std::memory_order_relaxed);
+  m.held.store(nullptr, std::memory_order_relaxed);
+  return p;
+}
+
+processor& reassignment::evict(machine& m, m_state why) noexcept {
+  m.ask(detail::request::no_processor);
+  m.state.store(why, std::memory_order_relaxed);
+  return detach(m);
+}
+
+processor& reassignment::pop_idle(const processor* preferred) noexcept {
+  const std::span<processor*> idle{group.idle_list.data(), group.idle()};
+  if (preferred != nullptr && preferred->status.load(std::memory_order_relaxed) == p_status::idle) {
+    std::swap(*std::find(idle.rbegin(), idle.rend(), preferred), idle.back());
+  }
+  group.idle_count.store(group.idle() - 1, std::memory_order_relaxed);
+  return *idle.back();
+}
+
+bool reassignment::take_idle(machine& m) noexcept {
+  if (group.idle() == 0) return false;
+  attach(m, pop_idle(m.last_p));
+  return true;
+}
+
+bool reassignment::reclaim(machine& m) noexcept {
+  if (m.p() != nullptr) return true;
+  if (m.last_p != nullptr && m.last_p->lender.load(std::memory_order_relaxed) == &m) {
+    m.last_p->lender.store(nullptr, std::memory_order_relaxed);
+  }
+  m.state.store(m_state::active, std::memory_order_relaxed);
+  return take_idle(m);
+}
+
+void reassignment::give(processor& p, machine& receiver) noexcept {
+  attach(receiver, p);
+  if (&receiver != group.watcher.load(std::memory_order_relaxed)) wake_later(receiver);
+}
+
+machine* reassignment::take_free_worker() noexcept {
+  if (machine* const spare = group.spare.back()) {
+    group.spare.remove(*spare);
+    return spare;
+  }
+  machine* const watcher = group.watcher.load(std::memory_order_relaxed);
+  if (watcher != nullptr && watcher->state.load(std::memory_order_relaxed) == m_state::watching) {
+    interrupt_watcher_ = true;
+    return watcher;
+  }
+  services::request_workers(1);
+  return nullptr;
+}
+
+bool reassignment::give_to_worker(processor& p) noexcept {
+  machine* const worker = take_free_worker();
+  if (worker != nullptr) give(p, *worker);
+  return worker != nullptr;
+}
+
+bool reassignment::start_spinner() noexcept {
+  machine* const worker = group.idle() != 0 ? take_free_worker() : nullptr;
+  if (worker == nullptr) return false;
+  worker->spinning = true;
+  give(pop_idle(worker->last_p), *worker);
+  return true;
+}
+
+void reassignment::resume(processor& p, machine& suspended) noexcept {
+  group.suspended.remove(suspended);
+  p.lender.store(nullptr, std::memory_order_relaxed);
+  p.turn_began = 0;
+  give(p, suspended);
+}
+
+void reassignment::release_suspended() noexcept {
+  while (machine* const suspended = group.suspended.front()) {
+    group.suspended.remove(*suspended);
+    suspended->state.store(m_state::computing, std::memory_order_relaxed);
+    wake_later(*suspended);
+  }
+}
+
+void reassignment::pass_on(processor& p) noexcept {
+  if (p.index >= group.procs()) return bury(p);
+  if (machine* const lender = p.lender.exchange(nullptr, std::memory_order_relaxed)) {
+    attach(*lender, p);
+    return services::wake_monitor_by(p.timers.next_due());
+  }
+  if ((p.has_work() || group.has_global_work()) && give_to_worker(p)) return;
+  make_idle(p);
+}
+
+void reassignment::make_idle(processor& p) noexcept {
+  if (p.index >= group.procs()) return bury(p);
+  // A P never waits for a new thread, which may need a lock that a suspended one holds.
+  if (machine* const suspended = group.suspended.front()) return resume(p, *suspended);
+  if (goroutine* const next = p.take_next()) push_ring(p.ring, *next);
+  if (p.status.exchange(p_status::idle, std::memory_order_relaxed) == p_status::running) --group.running_count;
+  group.idle_list[group.idle()] = &p;
+  group.idle_count.store(group.idle() + 1, std::memory_order_relaxed);
+  recheck_ = true;
+}
+
+void reassignment::bury(processor& p) noexcept {
+  if (p.status.exchange(p_status::dead, std::memory_order_relaxed) == p_status::running) --group.running_count;
+  p.lender.store(nullptr, std::memory_order_relaxed);
+  move_work_to_global(*detail::this_thread(), p);
+  p.stacks.flush();
+  recheck_ = true;
+}
+
+void reassignment::resize(std::uint32_t procs) noexcept {
+  group.proc_count.store(procs, std::memory_order_relaxed);
+  for (processor* const p : group.processors()) {
+    const p_status status = p->status.load(std::memory_order_relaxed);
+    if (p->index < procs) {
+      if (status == p_status::dead) make_idle(*p);
+    } else if (status == p_status::idle) {
+      bury(pop_idle(p));
+    } else if (status == p_status::running) {
+      p->owner.load(std::memory_order_relaxed)->ask(detail::request::slice_over);
+    }
+  }
+}
+
+void wake_spinner() noexcept {
+  std::uint32_t none = 0;
+  if (group.idle() == 0 || group.spinners() != 0 || !group.spinning.compare_exchange_strong(none, 1)) return;
+  reassignment moves;
+  // Under the lock, so that whoever next frees a P or a thread sees no spinner in its recheck.
+  if (!moves.start_spinner()) group.spinning.fetch_sub(1);
+}
+
+void announce_work() noexcept {
+  detail::real_atomics::full_fence();
+  if (machine* const napper = group.napper.load(std::memory_order_relaxed)) napper->bell.ring();
+  wake_spinner();
+}
+
+void recheck() noexcept {
+  detail::real_atomics::full_fence();
+  if (group.idle() == 0 || group.spinners() != 0) return;
+  if (group.has_work()) return wake_spinner();
+  if (group.is_watched()) return;
+  // While any P runs, the monitor is awake to see a far timer come near.
+  const os::nanos next = group.next_timer();
+  if (next == os::never) return;
+  if (group.idle() >= group.procs() || next - 2 * os::millisecond < detail::clock_now()) wake_spinner();
+}
+
+void await_processor(machine& m) noexcept {
+  // A thread that sleeps takes some 25 us to wake (lockedpingpong).
+  while (m.p() == nullptr) m.bell.wait(os::never, 20 * os::microsecond);
+}
+
+}  // namespace weft::sched

@@ -1,0 +1,177 @@
+// M: the record of a thread that has called weft. Workers run goroutines; the others are plain threads.
+//
+// Only its own thread writes a record, but where a field says otherwise. Records are reused and never freed, so a
+// stale pointer to one is safe to read, and its counters add up over all the threads that have had it.
+#pragma once
+
+#include <sys/types.h>
+
+#include <atomic>
+#include <cstdint>
+#include <ctime>
+
+#include <weft/detail/scope.hpp>
+
+#include "fiber/context.hpp"
+#include "os/futex.hpp"
+#include "os/random.hpp"
+#include "os/thread.hpp"
+#include "sched/goroutine.hpp"
+
+namespace weft::sched {
+
+struct processor;
+struct machine;
+
+// A count with one writer at a time and any readers. Release and acquire let a reader order two counters.
+class counter {
+ public:
+  void add(std::uint64_t amount = 1) noexcept {
+    value_.store(value_.load(std::memory_order_relaxed) + amount, std::memory_order_release);
+  }
+  [[nodiscard]] std::uint64_t read() const noexcept { return value_.load(std::memory_order_acquire); }
+
+ private:
+  std::atomic<std::uint64_t> value_{0};
+};
+
+enum class m_role : std::uint8_t { unused, plain, worker, helper };
+
+// What a worker that holds no P is doing. It changes under the group's lock.
+enum class m_state : std::uint8_t {
+  active,     // it has a P, or is between states
+  spare,      // on the spare list
+  watching,   // in the poller
+  blocked,    // its goroutine lost the P while blocked, and goes on without one
+  computing,  // its goroutine lost the P while computing, and goes on without one
+  suspended,  // on the suspended list, in the signal handler
+};
+
+// The monitor's own notes on an M.
+struct monitor_notes {
+  std::uint64_t slices = 0;
+  std::uint64_t switches = 0;
+  std::uint32_t calls = 0;
+  os::nanos seen_at = 0;
+  os::nanos slice_began = 0;
+  os::nanos slice_began_cpu = 0;  // 0 until it is read
+  os::nanos sampled_at = 0;
+  os::nanos sampled_cpu = 0;
+  os::nanos upkeep_asked_at = 0;
+};
+
+struct alignas(64) machine : detail::thread_state {
+  [[nodiscard]] static machine& of(detail::thread_state& thread) noexcept { return static_cast<machine&>(thread); }
+
+  // A stand-in has no callable, so its storage points to its thread.
+  [[nodiscard]] static machine*& of_stand_in(goroutine& stand_in) noexcept {
+    return *reinterpret_cast<machine**>(stand_in.storage.data());
+  }
+
+  // Acquire: pairs with attach(), which another thread may have called.
+  [[nodiscard]] processor* p() const noexcept { return held.load(std::memory_order_acquire); }
+  // Relaxed: to other threads it is a hint.
+  [[nodiscard]] goroutine& running() const noexcept { return *current.load(std::memory_order_relaxed); }
+  [[nodiscard]] bool runs_goroutine() const noexcept { return &running() != &own; }
+
+  // Both are sequentially consistent, as the protocols with `frozen` and `exiting` need.
+  void ask(std::uint8_t bits) noexcept { requests.fetch_or(bits); }
+  void clear(std::uint8_t bits) noexcept { requests.fetch_and(static_cast<std::uint8_t>(~bits)); }
+  [[nodiscard]] bool is_asked(std::uint8_t bits) const noexcept { return (requests.load() & bits) != 0; }
+
+  // While the M is in a scope, only itself can take this away. Others set it when it is null, under the group's lock.
+  std::atomic<processor*> held{nullptr};
+  std::atomic<goroutine*> current{&own};
+  fiber::thread_slots slots{};
+  counter switches;
+
+  counter slices;
+  counter started;
+  counter finished;
+  std::uint64_t next_id = 0;
+  std::uint64_t last_id = 0;
+  os::random_source random;
+  bool sanitized = false;
+  bool spinning = false;  // counted among the group's spinners; its waker sets it
+  bool retiring = false;
+  std::atomic<std::uint32_t> thread_locks{0};
+
+  // The thread itself: a plain thread's stand-in for a goroutine, or a worker's scheduling loop.
+  goroutine own;
+  record_cache records;
+
+  // Left for the scheduling loop by a goroutine that switches to it.
+  goroutine* chosen = nullptr;
+  fiber::stack* dead_stack = nullptr;
+  fiber::context discarded{};  // where an ended goroutine's registers go
+  fiber::thread_stack own_stack{};
+  os::nanos spin_budget = 0;
+  counter steals;
+  counter handoffs;
+  counter preemptions;
+
+  alignas(64) os::bell bell;
+  std::atomic<m_role> role{m_role::unused};
+  std::atomic<m_state> state{m_state::active};
+  std::atomic<bool> waits_for_good{false};  // a plain thread that has long waited with no time limit
+  bool suspended_in_library = false;
+  processor* last_p = nullptr;  // under the group's lock, as are the links
+  machine* previous = nullptr;
+  machine* next = nullptr;
+  machine* older_record = nullptr;
+
+  pid_t thread_id = 0;
+  clockid_t cpu_clock{};
+  std::atomic<int> cpu_timer{-1};                  // the kernel's id; the monitor makes it
+  std::atomic<std::uint64_t> slice_to_suspend{0};  // the monitor sets it, to `slices` + 1
+  std::atomic<bool> cpu_timer_armed{false};
+  std::byte* signal_stack = nullptr;
+  monitor_notes notes;
+
+  std::atomic<bool> pinned{false};
+  os::cpu_mask mask_before_pin;
+};
+
+// A list of Ms, under the group's lock.
+class machine_list {
+ public:
+  // Relaxed: outside the lock it is a hint.
+  [[nodiscard]] std::uint32_t size() const noexcept { return size_.load(std::memory_order_relaxed); }
+  [[nodiscard]] machine* front() const noexcept { return front_; }
+  [[nodiscard]] machine* back() const noexcept { return back_; }
+
+  void push_back(machine& added) noexcept {
+    added.previous = back_;
+    added.next = nullptr;
+    (back_ != nullptr ? back_->next : front_) = &added;
+    back_ = &added;
+    size_.store(size() + 1, std::memory_order_relaxed);
+  }
+
+  void remove(machine& leaving) noexcept {
+    (leaving.previous != nullptr ? leaving.previous->next : front_) = leaving.next;
+    (leaving.next != nullptr ? leaving.next->previous : back_) = leaving.previous;
+    size_.store(size() - 1, std::memory_order_relaxed);
+  }
+
+ private:
+  machine* front_ = nullptr;
+  machine* back_ = nullptr;
+  std::atomic<std::uint32_t> size_{0};
+};
+
+// Gives the calling thread a record, and takes it back. Workers and helpers stay in the runtime in between.
+[[nodiscard]] machine& register_thread(m_role role) noexcept;
+void unregister_thread(machine& m) noexcept;
+
+// Every record there has ever been: follow older_record.
+[[nodiscard]] machine* newest_machine() noexcept;
+
+// The sum of one counter over all threads.
+[[nodiscard]] std::uint64_t total(counter machine::* which) noexcept;
+
+// Stops `m` from entering the runtime, so that the caller may work on its P. False if it is inside now.
+[[nodiscard]] bool freeze(machine& m) noexcept;
+inline void thaw(machine& m) noexcept { m.clear(detail::request::frozen); }
+
+}  // namespace weft::sched

@@ -1,0 +1,179 @@
+// Parking, readying, yielding, and the requests that a goroutine serves on entering the runtime.
+#include "sched/park.hpp"
+
+#include <sched.h>
+
+#include <weft/goroutine.hpp>
+
+#include "sched/lifetime.hpp"
+#include "sched/queues.hpp"
+#include "sched/services.hpp"
+#include "sched/spawn.hpp"
+
+namespace weft::sched {
+namespace {
+
+namespace request = detail::request;
+
+// The scheduling loop runs `chosen`, if there is one.
+detail::switch_plan plan_return_to_loop(machine& m, goroutine& self, goroutine* chosen) noexcept {
+  m.chosen = chosen;
+  return plan_switch(m, self.context, self.stack, m.own);
+}
+
+// A locked goroutine never leaves its thread. Whoever takes it from a queue hands over a P.
+void wait_on_own_thread(machine& m) noexcept {
+  await_processor(m);
+  stop_if_exiting();
+  m.slices.add();
+  m.switches.add();
+  m.running().set_status(g_status::running);
+}
+
+[[gnu::noinline]] void park_thread(machine& m) noexcept {
+  if (!m.runs_goroutine()) {
+    block_thread(m, os::never);
+    return;
+  }
+  {
+    reassignment moves;
+    moves.pass_on(moves.detach(m));
+  }
+  wait_on_own_thread(m);
+}
+
+[[gnu::noinline]] detail::switch_plan switch_slowly(machine& m, goroutine& self, goroutine* next) noexcept {
+  if (next == &self) {
+    self.set_status(g_status::running);
+    m.switches.add();
+    return {};
+  }
+  if (next == nullptr || !prepare_switch(*m.p(), *next)) return plan_return_to_loop(m, self, next);
+  return plan_switch(m, self.context, self.stack, *next);
+}
+
+WEFT_INLINE detail::switch_plan park_inline(machine& m, goroutine& self) noexcept {
+  if (self.kind != g_kind::ordinary) [[unlikely]] {
+    park_thread(m);
+    return {};
+  }
+  goroutine* const next = pick(m, *m.p());
+  // The caller's own registers are not saved, so this also catches picking itself.
+  if (next == nullptr || next->kind != g_kind::ordinary || !next->context.is_saved()) [[unlikely]] {
+    return switch_slowly(m, self, next);
+  }
+  return plan_switch(m, self.context, self.stack, *next);
+}
+
+void regain_processor(machine& m) noexcept {
+  if (reassignment{}.reclaim(m)) return m.slices.add();
+  goroutine& self = m.running();
+  self.set_status(g_status::runnable);
+  enqueue_global(self);
+  if (self.kind == g_kind::locked) return wait_on_own_thread(m);
+  detail::follow(plan_return_to_loop(m, self, nullptr));
+}
+
+void serve_monitor(machine& m) noexcept {
+  processor& p = *m.p();
+  const bool slice_over = m.is_asked(request::slice_over);
+  end_slice_if_asked(m, p);
+  // Upkeep alone is a reason to yield only if it finds something more urgent.
+  if (upkeep(m, p) && !p.has_prompt && !slice_over) return;
+  m.preemptions.add();
+  detail::follow(detail::plan_yield(m));
+}
+
+}  // namespace
+
+void wake_plain_thread(goroutine& stand_in) noexcept {
+  machine& m = *machine::of_stand_in(stand_in);
+  // Release: pairs with block_thread(), and publishes the outcome of the wait.
+  stand_in.status.store(g_status::runnable, std::memory_order_release);
+  m.bell.ring();
+}
+
+bool block_thread(machine& m, os::nanos deadline) noexcept {
+  // Long enough for a goroutine on another core to answer, so that neither thread sleeps.
+  constexpr os::nanos spin = 10 * os::microsecond;
+  const auto wait_until = [&m](os::nanos limit) {
+    while (m.own.status.load(std::memory_order_acquire) == g_status::waiting) {
+      if (!m.bell.wait(limit, spin)) return false;
+    }
+    return true;
+  };
+  if (deadline != os::never) return wait_until(deadline);
+  if (wait_until(detail::clock_now() + 50 * os::millisecond)) return true;
+  // Only a wait that lasts is worth the monitor's check for a deadlock.
+  ensure_started();
+  m.waits_for_good.store(true);
+  services::wake_monitor_by(0);
+  wait_until(os::never);
+  m.waits_for_good.store(false);
+  return true;
+}
+
+bool prepare_switch(processor& p, goroutine& next) noexcept {
+  if (next.kind == g_kind::unstarted) give_stack(p, next);
+  return next.kind == g_kind::ordinary && next.context.is_saved();
+}
+
+detail::switch_plan park(machine& m) noexcept { return park_inline(m, m.running()); }
+
+void end_slice_if_asked(machine& m, processor& p) noexcept {
+  p.picks_to_upkeep = 0;
+  if (!m.is_asked(request::slice_over)) return;
+  m.clear(request::slice_over);
+  m.slices.add();
+  if (goroutine* const next = p.take_next()) push_ring(p.ring, *next);
+}
+
+}  // namespace weft::sched
+
+namespace weft::detail {
+
+using sched::machine;
+
+void ready(thread_state& thread, goroutine& woken) noexcept {
+  if (sched::mark_runnable(woken)) sched::make_next(machine::of(thread), woken);
+}
+
+switch_plan park_in(thread_state& thread, biased_lock& lock, wait_queue& queue, waiter& self,
+                    wait_reason reason) noexcept {
+  machine& m = machine::of(thread);
+  goroutine& parking = m.running();
+  sched::mark_waiting(parking, reason);
+  self.owner = &parking;
+  self.claim = nullptr;
+  queue.push_back(self);
+  lock.unlock(thread);
+  return sched::park_inline(m, parking);
+}
+
+switch_plan plan_yield(thread_state& thread) noexcept {
+  machine& m = machine::of(thread);
+  if (!m.runs_goroutine()) [[unlikely]] {
+    sched_yield();
+    return {};
+  }
+  goroutine& self = m.running();
+  self.set_status(sched::g_status::runnable);
+  sched::enqueue_yielding(m, *m.p(), self);
+  return sched::park_inline(m, self);
+}
+
+thread_state* serve_requests(thread_state& thread, bool may_wait) noexcept {
+  machine& m = machine::of(thread);
+  if (m.is_asked(request::fence)) real_atomics::full_fence();
+  for (unsigned round = 0; m.is_asked(request::frozen); ++round) real_atomics::back_off(round);
+  if (!may_wait || !m.runs_goroutine()) return &m;
+  sched::stop_if_exiting();
+  if (m.p() == nullptr) {
+    sched::regain_processor(m);
+  } else if (m.is_asked(request::upkeep | request::slice_over)) {
+    sched::serve_monitor(m);
+  }
+  return this_thread();
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,204 @@
+// The order in which goroutines run.
+//
+// A P prefers, in this order: run_next and the prompt ring in turn, its ring, the global queue, and its backlog.
+// Every source that comes later also gets a regular turn, so none starves.
+#include "sched/queues.hpp"
+
+#include <algorithm>
+
+namespace weft::sched {
+namespace {
+
+// One pick in so many goes to the ring rather than the prompt ring; to the global queue and the backlog; and to the
+// backlog's oldest generation. Primes keep the turns from falling together.
+constexpr std::uint32_t ring_turn = 13;
+constexpr std::uint32_t global_turn = 61;
+constexpr std::uint32_t oldest_turn = 1021;
+
+// With this many in the ring, new goroutines go to the backlog.
+constexpr std::uint32_t crowded = run_ring::capacity / 2;
+
+// Timers that fire in one go. Their stacks are then still in the cache when they run (sleep).
+constexpr std::size_t timer_batch = 32;
+
+void call_thief(std::uint32_t queued_before) noexcept {
+  if (group.procs() == 1) return;
+  if (queued_before == long_queue) return announce_work();
+  // Pairs with the fence in recheck().
+  if (queued_before == 0) detail::real_atomics::full_fence();
+  if (group.idle() != 0 && group.spinners() == 0) wake_spinner();
+}
+
+// Returns the first of a batch, and queues the rest.
+goroutine* keep_batch(processor& p, std::span<goroutine* const> batch) noexcept {
+  if (batch.empty()) return nullptr;
+  for (goroutine* const each : batch.subspan(1)) push_ring(p.ring, *each);
+  if (batch.size() > 1) call_thief(0);
+  return batch.front();
+}
+
+[[gnu::noinline]] goroutine* take_global(processor& p, std::size_t most) noexcept {
+  run_batch batch;
+  return keep_batch(p, std::span{batch}.first(group.queue.take(std::span{batch}.first(most), group.procs())));
+}
+
+goroutine* pop_prompt(processor& p) noexcept {
+  goroutine* const woken = p.prompt.pop();
+  if (p.prompt.size() == 0) {
+    p.has_prompt = false;
+    // More timers may have been due than one batch holds.
+    if (p.timers.next_due() <= p.last_upkeep.load(std::memory_order_relaxed)) p.picks_to_upkeep = 0;
+  }
+  p.prompt_went_last = woken != nullptr;
+  return woken;
+}
+
+[[gnu::noinline]] goroutine* take_fair_turn(machine& m, processor& p) noexcept {
+  const bool backlog_first = p.tick % (2 * global_turn) == 0;
+  goroutine* chosen = backlog_first ? p.unstarted.pop_youngest(m) : nullptr;
+  if (chosen == nullptr && !group.queue.empty()) chosen = take_global(p, 1);
+  return chosen != nullptr ? chosen : p.unstarted.pop_youngest(m);
+}
+
+goroutine* pick_queued(machine& m, processor& p) noexcept {
+  goroutine* chosen = p.tick % global_turn == 0 ? take_fair_turn(m, p) : nullptr;
+  if (chosen == nullptr) chosen = p.ring.pop();
+  if (chosen == nullptr && !group.queue.empty()) chosen = take_global(p, crowded);
+  if (chosen == nullptr) chosen = p.unstarted.pop_youngest(m);
+  if (chosen != nullptr) m.slices.add();
+  return chosen;
+}
+
+// The clock is read about every 10 us of work, and at least every 128 picks.
+void pace_upkeep(machine& m, processor& p, os::nanos now) noexcept {
+  constexpr os::nanos period = 10 * os::microsecond;
+  const os::nanos elapsed = now - p.last_upkeep.load(std::memory_order_relaxed);
+  const std::uint32_t calls = m.calls.load(std::memory_order_relaxed);
+  p.upkeep_stride = elapsed < period ? std::min(2 * p.upkeep_stride, 128) : std::max(p.upkeep_stride / 4, 1);
+  p.picks_to_upkeep = p.upkeep_stride;
+  p.chatty.store(elapsed < chatty_call * (calls - p.calls_at_upkeep), std::memory_order_relaxed);
+  p.calls_at_upkeep = calls;
+  p.last_upkeep.store(now, std::memory_order_relaxed);
+}
+
+// The oldest generation gets a turn every millisecond, and sooner when picks are quick.
+void age_backlog(machine& m, processor& p, os::nanos now) noexcept {
+  if (now - p.last_backlog_turn < os::millisecond && p.tick - p.tick_at_backlog_turn < oldest_turn) return;
+  p.last_backlog_turn = now;
+  p.tick_at_backlog_turn = p.tick;
+  if (goroutine* oldest = nullptr; p.unstarted.take_oldest(m, {&oldest, 1}) != 0) push_ring(p.ring, *oldest);
+}
+
+bool is_turn_of_suspended(processor& p, os::nanos now) noexcept {
+  if (p.turn_began == 0 || group.suspended.size() == 0) p.turn_began = now;
+  // Prompt work would only borrow the P back, so it may run over.
+  return now - p.turn_began >= (p.has_prompt ? 2 * time_slice : time_slice);
+}
+
+}  // namespace
+
+void overflow(run_ring& ring, goroutine& added) noexcept {
+  std::array<goroutine*, std::tuple_size_v<run_batch> + 1> batch;
+  const std::uint32_t count = ring.take_half(std::span{batch}.first<std::tuple_size_v<run_batch>>());
+  batch[count] = &added;
+  group.queue.push({batch.data(), count + 1});
+}
+
+void enqueue(machine& m, processor& p, goroutine& runnable) noexcept {
+  if (runnable.kind == g_kind::unstarted && (!p.unstarted.empty() || p.ring.size() >= crowded)) {
+    call_thief(p.unstarted.push(m, runnable) ? 0 : 1);
+  } else {
+    call_thief(push_ring(p.ring, runnable));
+  }
+}
+
+void enqueue_prompt(processor& p, std::span<goroutine* const> woken) noexcept {
+  if (woken.empty()) return;
+  for (goroutine* const each : woken) push_ring(p.prompt, *each);
+  p.has_prompt = true;
+  // This M is about to run one of them itself.
+  if (p.prompt.size() > 1) call_thief(0);
+}
+
+void enqueue_global(goroutine& runnable) noexcept {
+  goroutine* const added = &runnable;
+  group.queue.push({&added, 1});
+  announce_work();
+}
+
+void enqueue_yielding(machine& m, processor& p, goroutine& self) noexcept {
+  if (!group.queue.empty() || !p.unstarted.empty()) [[unlikely]] {
+    run_batch batch;
+    const auto queue_ahead = [&](std::size_t count) {
+      for (goroutine* const each : std::span{batch}.first(count)) push_ring(p.ring, *each);
+    };
+    const auto room = [&] { return crowded - std::min(p.ring.size(), crowded); };
+    queue_ahead(p.unstarted.take_oldest(m, std::span{batch}.first(std::max(room(), 1U))));
+    if (room() == 0 && !group.queue.empty()) return enqueue_global(self);
+    queue_ahead(group.queue.take(std::span{batch}.first(room()), 1));
+  }
+  // Alone, it runs again at once; and the pick that follows is a fence.
+  if (push_ring(p.ring, self) != 0 || p.peek_next() != nullptr) call_thief(1);
+}
+
+void make_next_slowly(machine& m, processor& p, goroutine& runnable) noexcept {
+  if (goroutine* const displaced = p.peek_next()) {
+    p.set_next(&runnable);
+    return enqueue(m, p, *displaced);
+  }
+  const std::uint8_t credit = p.sharing_credit.load(std::memory_order_relaxed);
+  p.sharing_credit.store(static_cast<std::uint8_t>(credit - 1), std::memory_order_relaxed);
+  if (group.idle() + group.spinners() != 0 && p.ring.size() == 0) return enqueue(m, p, runnable);
+  p.set_next(&runnable);
+}
+
+void move_work_to_global(detail::thread_state& thread, processor& p) noexcept {
+  run_batch batch;
+  if (goroutine* const next = p.take_next()) group.queue.push({&next, 1});
+  while (const std::size_t count = p.prompt.take_half(batch)) group.prompt.push({batch.data(), count});
+  while (const std::size_t count = p.ring.take_half(batch)) group.queue.push({batch.data(), count});
+  while (const std::size_t count = p.unstarted.take_oldest(thread, batch)) group.queue.push({batch.data(), count});
+}
+
+void fire_timers(machine& m, processor& p, processor& source, os::nanos now) noexcept {
+  if (source.timers.next_due() > now || p.prompt.size() >= timer_batch) return;
+  std::array<goroutine*, timer_batch> woken;
+  enqueue_prompt(p, {woken.data(), source.timers.expire(m, now, woken)});
+}
+
+bool upkeep(machine& m, processor& p) noexcept {
+  const os::nanos now = detail::clock_now();
+  pace_upkeep(m, p, now);
+  if (m.is_asked(detail::request::upkeep)) m.clear(detail::request::upkeep);
+  fire_timers(m, p, p, now);
+  if (!group.prompt.empty() && p.prompt.size() < timer_batch) {
+    std::array<goroutine*, timer_batch> woken;
+    enqueue_prompt(p, {woken.data(), group.prompt.take(woken, group.procs())});
+  }
+  if (!p.unstarted.empty()) age_backlog(m, p, now);
+  // Relaxed, here and below: hints that a later upkeep will see.
+  if (const std::uint32_t trims = group.trims.load(std::memory_order_relaxed); trims != p.trims) {
+    p.trims = trims;
+    p.stacks.flush();
+  }
+  const bool borrowed = p.lender.load(std::memory_order_relaxed) != nullptr;
+  const bool keeps =
+      p.index < group.procs() && (borrowed ? p.has_prompt || p.peek_next() != nullptr : !is_turn_of_suspended(p, now));
+  if (borrowed || !keeps) p.picks_to_upkeep = 0;
+  return keeps;
+}
+
+goroutine* pick_slowly(machine& m, processor& p) noexcept {
+  if (p.picks_to_upkeep <= 0 && !upkeep(m, p)) return nullptr;
+  if (p.peek_next() != nullptr && (!p.has_prompt || std::exchange(p.prompt_went_last, false))) return p.take_next();
+  ++p.tick;
+  if (!p.has_prompt) [[likely]] {
+    return pick_queued(m, p);
+  }
+  const bool others_turn = p.tick % ring_turn == 0 || p.tick % global_turn == 0;
+  goroutine* chosen = others_turn && p.lender.load(std::memory_order_relaxed) == nullptr ? pick_queued(m, p) : nullptr;
+  if (chosen == nullptr) chosen = pop_prompt(p);
+  return chosen != nullptr ? chosen : pick_slowly(m, p);  // a thief has emptied the prompt ring
+}
+
+}  // namespace weft::sched

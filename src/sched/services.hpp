@@ -1,0 +1,21 @@
+// What the scheduler needs from the layer above it, src/preempt, which defines these.
+#pragma once
+
+#include <cstdint>
+
+#include "os/clock.hpp"
+
+namespace weft::sched::services {
+
+// Starts the monitor and the thread that makes threads.
+void start();
+
+// The rest never wait, allocate or take a lock.
+
+// Asks that `count` new workers be on their way.
+void request_workers(std::uint32_t count) noexcept;
+
+// Makes the monitor look around at `deadline` at the latest.
+void wake_monitor_by(os::nanos deadline) noexcept;
+
+}  // namespace weft::sched::services

@@ -1,0 +1,219 @@
+// Creating goroutines, the loop at the bottom of every stack, and ending them.
+#include "sched/spawn.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <exception>
+#include <memory>
+
+#include <weft/error.hpp>
+#include <weft/goroutine.hpp>
+
+#include "sched/census.hpp"
+#include "sched/lifetime.hpp"
+#include "sched/park.hpp"
+#include "sched/queues.hpp"
+
+namespace weft::sched {
+namespace {
+
+namespace race = detail::race;
+
+constinit std::atomic<std::uint64_t> ids_drawn{0};
+
+std::size_t stack_size_of(const goroutine& unstarted) noexcept {
+  const g_extras* const extras = unstarted.own_extras();
+  return extras != nullptr ? extras->stack_size : fiber::default_stack;
+}
+
+[[noreturn, gnu::cold]] void die_of_exception(const goroutine& self) noexcept {
+  os::message text;
+  describe(text << "an exception escaped ", self) << ": ";
+  describe_current_exception(text).print();
+  std::terminate();
+}
+
+void count_as_finished(machine& m, goroutine& self) noexcept {
+  self.set_status(g_status::dead);
+  if (!self.wound_up) m.finished.add();
+  self.wound_up = true;
+}
+
+// Returns if the next goroutine has not started and takes over this stack, which is in the cache.
+WEFT_INLINE void end_goroutine(machine& m, goroutine& self) noexcept {
+  fiber::stack& stack = *self.stack;
+  m.retiring = self.kind == g_kind::locked;
+  count_as_finished(m, self);
+  m.current.store(&m.own, std::memory_order_relaxed);
+  m.records.give(reinterpret_cast<std::byte*>(&self));
+
+  processor* const p = m.p();
+  goroutine* next = nullptr;
+  if (p != nullptr && !m.retiring && !m.sanitized && stack.size == fiber::default_stack) [[likely]] {
+    if (m.requests.load(std::memory_order_relaxed) != 0) [[unlikely]] {
+      stop_if_exiting();
+      end_slice_if_asked(m, *p);
+    }
+    next = pick(m, *p);
+    if (next != nullptr && next->kind == g_kind::unstarted && stack_size_of(*next) == stack.size) {
+      next->kind = g_kind::ordinary;
+      next->stack = &stack;
+      next->set_status(g_status::running);
+      m.current.store(next, std::memory_order_relaxed);
+      m.switches.add();
+      *m.slots.error_number = 0;
+      m.discarded.modes.read();
+      fiber::float_modes::initial().replace(m.discarded.modes);
+      return;
+    }
+    if (next != nullptr && prepare_switch(*p, *next)) {
+      p->stacks.give(stack);
+      detail::follow(plan_switch(m, m.discarded, &stack, *next));
+      __builtin_unreachable();
+    }
+  }
+  m.chosen = next;
+  m.dead_stack = &stack;
+  detail::follow(plan_switch(m, m.discarded, &stack, m.own));
+  __builtin_unreachable();
+}
+
+// It is entered inside the scope of the goroutine that switched to it, and leaves inside one of its own.
+[[noreturn]] void goroutine_main() noexcept {
+  fiber::arrive();
+  for (;;) {
+    machine& m = machine::of(*detail::this_thread());
+    goroutine& self = m.running();
+    const detail::goroutine_body body = self.body();
+    m.in_runtime.store(false, std::memory_order_release);  // as ~scope
+    race::show();
+    race::acquire(&self);
+    try {
+      body(self.storage.data());
+    } catch (...) {
+      die_of_exception(self);
+    }
+    if (self.own_extras() != nullptr) [[unlikely]] {
+      destroy_locals(self);
+      drop_extras(self);
+    }
+    // This scope never closes: the next goroutine inherits it.
+    const union entered_for_good {
+      detail::scope scope{detail::call::stays};
+      ~entered_for_good() {}  // NOLINT(modernize-use-equals-default)
+    } entered;
+    end_goroutine(machine::of(entered.scope.thread()), self);
+  }
+}
+
+std::unique_ptr<g_extras> extras_for(const go_options& options) {
+  const std::size_t asked = options.stack_size;
+  if (asked > fiber::largest_stack) detail::throw_usage_error("weft: a goroutine's stack_size cannot exceed 1 GiB");
+  const std::size_t size = asked == 0 ? fiber::default_stack : std::bit_ceil(std::max(asked, fiber::smallest_stack));
+  if (options.name.empty() && size == fiber::default_stack) return nullptr;
+  return std::make_unique<g_extras>(g_extras{.name = std::string{options.name}, .stack_size = size, .locals = {}});
+}
+
+}  // namespace
+
+void activate(machine& m, goroutine& reserved) noexcept {
+  if (m.next_id == m.last_id) [[unlikely]] {
+    // Blocks grow with use, so that a small program has small ids. Relaxed: they need only be distinct.
+    const std::uint64_t block = std::clamp<std::uint64_t>(m.started.read(), 1, 4096);
+    m.next_id = ids_drawn.fetch_add(block, std::memory_order_relaxed);
+    m.last_id = m.next_id + block;
+  }
+  reserved.id.store(++m.next_id, std::memory_order_relaxed);
+  reserved.set_status(g_status::runnable);
+  m.started.add();
+}
+
+void give_stack(processor& p, goroutine& unstarted) noexcept {
+  const std::size_t size = stack_size_of(unstarted);
+  unstarted.stack = size == fiber::default_stack ? &p.stacks.take() : &fiber::allocate_stack(size);
+  unstarted.kind = g_kind::ordinary;
+  unstarted.context.prepare(*unstarted.stack, goroutine_main);
+}
+
+void free_dead_stack(machine& m, fiber::stack& dead) noexcept {
+  if (m.sanitized) fiber::forget(dead);
+  processor* const p = m.p();
+  if (p != nullptr && dead.size == fiber::default_stack) return p->stacks.give(dead);
+  fiber::free_stack(dead);
+}
+
+goroutine& caller() noexcept { return machine::of(detail::scope{detail::call::stays}.thread()).running(); }
+
+}  // namespace weft::sched
+
+namespace weft::detail {
+
+using sched::machine;
+
+void* reserve_goroutine(const go_options* options) {
+  std::unique_ptr<sched::g_extras> extras = options != nullptr ? sched::extras_for(*options) : nullptr;
+  const scope entered{call::stays};
+  machine& m = machine::of(entered.thread());
+  if (!m.runs_goroutine()) sched::ensure_started();
+  auto& reserved = *reinterpret_cast<goroutine*>(m.records.take());
+  // A record that another core freed is in that core's cache (spawn and fanout at two processors).
+  if (const std::byte* const later = m.records.peek(3)) {
+    __builtin_prefetch(later, 1);
+    __builtin_prefetch(later + 64, 1);
+  }
+  reserved.kind = sched::g_kind::unstarted;
+  reserved.generation = 0;
+  reserved.wound_up = false;
+  if (extras) reserved.extras.store(reinterpret_cast<std::uintptr_t>(extras.release()), std::memory_order_release);
+  return reserved.storage.data();
+}
+
+void start_goroutine(void* storage, goroutine_body body) noexcept {
+  goroutine& child = goroutine::of_storage(storage);
+  race::release(&child);
+  const scope entered{call::stays};
+  machine& m = machine::of(entered.thread());
+  child.set_body(body);
+  if (const sched::processor* const p = m.p()) {
+    // Generations count from the moment a backlog forms.
+    goroutine& parent = m.running();
+    if (p->unstarted.empty()) parent.generation = 0;
+    child.generation = std::min<unsigned>(parent.generation + 1U, sched::backlog::last_generation) & 0x7fU;
+  }
+  sched::activate(m, child);
+  sched::make_next(m, child);
+}
+
+void discard_goroutine(void* storage) noexcept {
+  goroutine& unused = goroutine::of_storage(storage);
+  sched::drop_extras(unused);
+  const scope entered{call::stays};
+  machine::of(entered.thread()).records.give(reinterpret_cast<std::byte*>(&unused));
+}
+
+void wind_up_goroutine() noexcept {
+  sched::destroy_locals(sched::caller());
+  const scope entered{call::stays};
+  machine& m = machine::of(entered.thread());
+  sched::count_as_finished(m, m.running());
+}
+
+}  // namespace weft::detail
+
+namespace weft {
+
+std::uint64_t goroutine_id() noexcept { return sched::caller().id.load(std::memory_order_relaxed); }
+
+std::string goroutine_name() {
+  const sched::g_extras* const extras = sched::caller().own_extras();
+  return extras != nullptr ? extras->name : std::string{};
+}
+
+std::size_t goroutine_count() noexcept {
+  const detail::race::hidden hidden;
+  // In this order, so that no goroutine is seen to finish without being seen to start.
+  const std::uint64_t finished = sched::total(&sched::machine::finished);
+  return sched::total(&sched::machine::started) - finished;
+}
+
+}  // namespace weft

@@ -1,0 +1,151 @@
+// The scheduling loop: finding a goroutine, running it, and sleeping when there is none.
+#include "sched/worker.hpp"
+
+#include "sched/lifetime.hpp"
+#include "sched/park.hpp"
+#include "sched/queues.hpp"
+#include "sched/spawn.hpp"
+#include "sched/steal.hpp"
+
+namespace weft::sched {
+namespace {
+
+constexpr os::nanos spare_lifetime = 3 * os::second;
+
+void stop_spinning(machine& m) noexcept {
+  if (!std::exchange(m.spinning, false)) return;
+  group.spinning.fetch_sub(1);
+  recheck();
+}
+
+// Puts an M with no P where it can be found. An idle P needs a watcher for its timers; busy ones look for themselves.
+void enlist(machine& m, reassignment& moves) noexcept {
+  if (group.idle() != 0 && !group.is_watched()) {
+    m.state.store(m_state::watching, std::memory_order_relaxed);
+    group.watcher.store(&m, std::memory_order_relaxed);
+  } else {
+    m.state.store(m_state::spare, std::memory_order_relaxed);
+    group.spare.push_back(m);
+  }
+  // Before the lock goes, since whoever wakes this M may make it a spinner again.
+  if (std::exchange(m.spinning, false)) group.spinning.fetch_sub(1);
+  moves.recheck_afterwards();
+}
+
+// Returns with a P, or enlisted anew.
+void watch(machine& m) noexcept {
+  os::nanos now = detail::clock_now();
+  group.poller.forget_past_alarm(now);
+  // Pairs with the fence in arm().
+  detail::real_atomics::full_fence();
+  if (const os::nanos next = group.next_timer(); next > now && m.p() == nullptr) {
+    group.poller.wake_by(next);
+    group.poller.wait();
+    now = detail::clock_now();
+  }
+  const bool has_work = group.next_timer() <= now;
+  reassignment moves;
+  if (m.p() == nullptr && !has_work) return;
+  group.watcher.store(nullptr, std::memory_order_relaxed);
+  if (m.p() != nullptr) return;
+  if (!moves.take_idle(m)) return enlist(m, moves);
+  // As a spinner it looks at every P's timers, and finds a successor if one is needed.
+  m.spinning = true;
+  group.spinning.fetch_add(1);
+}
+
+// For an enlisted M. False if it is to retire instead.
+bool sleep_until_needed(machine& m, os::nanos spin) noexcept {
+  const os::nanos began = detail::clock_now();
+  for (;;) {
+    if (group.watcher.load(std::memory_order_relaxed) == &m) {
+      watch(m);
+    } else if (m.p() != nullptr) {
+      break;
+    } else if (!m.bell.wait(detail::clock_now() + spare_lifetime, std::exchange(spin, 0))) {
+      const reassignment moves;
+      if (m.p() != nullptr) break;
+      group.spare.remove(m);
+      m.state.store(m_state::active, std::memory_order_relaxed);
+      return false;
+    }
+  }
+  // Work came so soon that spinning would have been cheaper than this sleep.
+  if (os::spinning_pays() && detail::clock_now() - began < 2 * longest_spin) m.spin_budget = longest_spin;
+  return true;
+}
+
+// Null when the M has given up its P and is enlisted.
+goroutine* find_work(machine& m, processor& p) noexcept {
+  m.slices.add();
+  for (;;) {
+    stop_if_exiting();
+    const bool keeps = upkeep(m, p);
+    if (goroutine* const found = keeps ? pick_slowly(m, p) : nullptr) {
+      stop_spinning(m);
+      return found;
+    }
+    const bool wanted_elsewhere =
+        !keeps || p.lender.load(std::memory_order_relaxed) != nullptr || group.suspended.size() != 0;
+    if (wanted_elsewhere || !search(m, p)) break;
+  }
+  reassignment moves;
+  static_cast<void>(moves.detach(m));
+  if (p.lender.load(std::memory_order_relaxed) != nullptr) {
+    moves.pass_on(p);
+  } else {
+    moves.make_idle(p);
+  }
+  enlist(m, moves);
+  return nullptr;
+}
+
+// Leaves this M enlisted.
+void hand_to_own_thread(machine& m, const goroutine& locked) noexcept {
+  machine& owner = *static_cast<machine*>(locked.stack->bound_to);
+  // It may have been woken before its thread let go of the last P.
+  for (unsigned round = 0; owner.p() != nullptr; ++round) detail::real_atomics::back_off(round);
+  reassignment moves;
+  moves.give(moves.detach(m), owner);
+  m.state.store(m_state::spare, std::memory_order_relaxed);
+  group.spare.push_back(m);
+  moves.recheck_afterwards();
+}
+
+// Returns when a goroutine switches back to the loop.
+void execute(machine& m, goroutine& next) noexcept {
+  // It may have been woken before its last thread switched away from it.
+  for (unsigned round = 0; !prepare_switch(*m.p(), next); ++round) detail::real_atomics::back_off(round);
+  stop_if_exiting();
+  detail::follow(plan_switch(m, m.own.context, nullptr, next));
+  if (fiber::stack* const dead = std::exchange(m.dead_stack, nullptr)) free_dead_stack(m, *dead);
+}
+
+// For an M that is new, or whose goroutine has lost the P. False if it is now enlisted instead.
+bool get_processor(machine& m) noexcept {
+  reassignment moves;
+  if (moves.reclaim(m)) return true;
+  enlist(m, moves);
+  return false;
+}
+
+}  // namespace
+
+void run_worker(machine& m) noexcept {
+  m.spin_budget = os::spinning_pays() ? longest_spin : 0;
+  while (!m.retiring) {
+    goroutine* next = std::exchange(m.chosen, nullptr);
+    if (next == nullptr && (m.p() != nullptr || get_processor(m))) next = find_work(m, *m.p());
+    if (next != nullptr && next->kind != g_kind::locked) {
+      execute(m, *next);
+      continue;
+    }
+    if (next != nullptr) hand_to_own_thread(m, *next);
+    // A locked goroutine often gives the P back at once (lockedpingpong).
+    if (!sleep_until_needed(m, next != nullptr ? longest_spin / 2 : 0)) return;
+  }
+  reassignment moves;
+  if (moves.reclaim(m)) moves.pass_on(moves.detach(m));
+}
+
+}  // namespace weft::sched

@@ -1,0 +1,138 @@
+// The contended paths of mutex, and recursive_mutex.
+//
+// Invariant: if the mutex is free and waiters are queued, waking_ is set. That woken waiter always tries again, before
+// it looks at its context: so it either takes the mutex, or leaves it with a holder whose unlock wakes the next.
+#include <weft/mutex.hpp>
+
+#include "sched/group.hpp"
+#include "sched/spawn.hpp"
+
+namespace weft {
+
+using detail::call;
+using detail::holding;
+using detail::nanos;
+using detail::scope;
+
+// One turn in the queue. It ends with the mutex taken, or with a wake-up to try again.
+class mutex::contender final : public detail::wait_case {
+ public:
+  static constexpr nanos starvation = os::millisecond;
+
+  explicit contender(mutex& wanted) noexcept : mutex_(wanted) {
+    lock = &wanted.guard_;
+    queue = &wanted.waiters_;
+  }
+
+  [[nodiscard]] bool is_ready() const noexcept override { return !mutex_.is_held(); }
+
+  [[nodiscard]] bool attempt(detail::wake_list& /*woken*/) noexcept override {
+    succeeded = is_ready();
+    if (succeeded) mutex_.set_held(true);
+    return succeeded;
+  }
+
+  // After a wake-up without the mutex. True if it has now been taken.
+  [[nodiscard]] bool try_again() noexcept {
+    at_front = true;
+    const bool starved = has_starved();
+    const scope entered{call::stays};
+    const holding guard{entered.thread(), *lock};
+    mutex_.waking_ = false;
+    detail::wake_list nobody;
+    if (attempt(nobody)) return true;
+    mutex_.starving_ = mutex_.starving_ || starved;
+    return false;
+  }
+
+  [[nodiscard]] bool has_starved() const noexcept { return detail::clock_now() - began_ > starvation; }
+
+ private:
+  mutex& mutex_;
+  const nanos began_ = detail::clock_now();
+};
+
+// Worth it only while the holder may be running on another core, and this P has nothing else to do.
+bool mutex::take_by_spinning() noexcept {
+  {
+    const scope entered{call::stays};
+    const sched::machine& m = sched::machine::of(entered.thread());
+    const sched::processor* const p = m.p();
+    if (!os::spinning_pays() || (p != nullptr && (p->has_work() || sched::group.procs() - sched::group.idle() <= 1)))
+      return false;
+  }
+  for (unsigned round = 0; round != 4; ++round) {
+    detail::real_atomics::back_off(round);
+    if (!is_held() && try_lock()) return true;
+  }
+  return false;
+}
+
+result<void> mutex::acquire(const context& ctx, nanos deadline, detail::wait_reason reason) noexcept {
+  if (const std::error_code ended = ctx.err()) return std::unexpected{ended};
+  if (take(call::may_wait) || take_by_spinning()) return {};
+  for (contender self{*this};;) {
+    if (result<void> waited = detail::wait_for(self, reason, ctx, deadline); !waited) return waited;
+    if (self.succeeded || self.try_again()) break;
+  }
+  detail::race::acquire(this);
+  return {};
+}
+
+bool mutex::release_to_waiter(detail::thread_state& thread) noexcept {
+  const bool was_held = is_held();
+  detail::waiter* const next = was_held ? waiters_.take() : nullptr;
+  const bool hands_over = next != nullptr && starving_;
+  starving_ = hands_over && !waiters_.empty() && static_cast<contender*>(next)->has_starved();
+  set_held(hands_over);
+  if (next != nullptr) {
+    next->succeeded = hands_over;
+    waking_ = !hands_over;
+  }
+  guard_.unlock(thread);
+  if (next != nullptr) detail::ready(thread, *next->owner);
+  return was_held;
+}
+
+namespace {
+
+// Goroutines have ids from 1; a plain thread gets a number from the top of the range.
+std::uint64_t caller_identity() noexcept {
+  const scope entered{call::stays};
+  const sched::machine& m = sched::machine::of(entered.thread());
+  return m.runs_goroutine() ? m.running().id.load(std::memory_order_relaxed) : ~std::uint64_t{m.number};
+}
+
+}  // namespace
+
+// Relaxed, for holder_: only the holder can find its own identity there.
+
+result<void> recursive_mutex::acquire(const context& ctx, nanos deadline) noexcept {
+  if (const std::error_code ended = ctx.err()) return std::unexpected{ended};
+  const std::uint64_t self = caller_identity();
+  if (holder_.load(std::memory_order_relaxed) != self) {
+    if (result<void> taken = mutex_.acquire(ctx, deadline); !taken) return taken;
+    holder_.store(self, std::memory_order_relaxed);
+  }
+  ++depth_;
+  return {};
+}
+
+bool recursive_mutex::try_lock() noexcept {
+  const std::uint64_t self = caller_identity();
+  if (holder_.load(std::memory_order_relaxed) != self && !mutex_.try_lock()) return false;
+  holder_.store(self, std::memory_order_relaxed);
+  ++depth_;
+  return true;
+}
+
+void recursive_mutex::unlock() {
+  if (holder_.load(std::memory_order_relaxed) != caller_identity()) {
+    detail::throw_usage_error("weft: unlock of a recursive_mutex that the caller does not hold");
+  }
+  if (--depth_ != 0) return;
+  holder_.store(0, std::memory_order_relaxed);
+  mutex_.unlock();
+}
+
+}  // namespace weft
