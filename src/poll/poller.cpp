@@ -34,10 +34,12 @@ void poller::open() noexcept {
   }
 }
 
-void poller::wait() noexcept {
+bool poller::collect(detail::thread_state& /*thread*/, detail::wake_list& /*woken*/, bool block) noexcept {
+  const os::errno_keeper keeper;
   std::array<epoll_event, 2> events;
-  const int count = epoll_wait(epoll_, events.data(), events.size(), -1);
+  const int count = epoll_wait(epoll_, events.data(), events.size(), block ? -1 : 0);
   if (count < 0 && errno != EINTR) required(count, "epoll_wait");
+  return count > 0;
 }
 
 void poller::interrupt() const noexcept { required(eventfd_write(interrupter_, 1), "write"); }

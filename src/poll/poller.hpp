@@ -1,6 +1,6 @@
 // The epoll set that an idle thread sleeps in, with an alarm and a way to interrupt it.
 //
-// Invariants: at most one thread, the watcher, is in wait(). alarm_lock_ guards the timer descriptor and writes to
+// Invariants: at most one thread, the watcher, blocks in it. alarm_lock_ guards the timer descriptor and writes to
 // alarm_. Anyone may bring the alarm forward without waking the watcher; only the watcher forgets one that has rung.
 #pragma once
 
@@ -18,10 +18,17 @@ class poller {
   // Ends the process if the descriptors cannot be had.
   void open() noexcept;
 
-  // Returns when the alarm rings or interrupt() is called, if not sooner.
-  void wait() noexcept;
+  // Takes the waiters of the descriptors that have become ready. With `block`, which is for the watcher, it first
+  // waits for an event, the alarm or interrupt(). Returns whether it has used up one of the last two.
+  bool collect(detail::thread_state& thread, detail::wake_list& woken, bool block) noexcept;
 
-  // Makes the current or the next wait() return.
+  // Whether any descriptor is registered. A hint, or ordered by the caller's fence.
+  [[nodiscard]] bool is_in_use() const noexcept { return false; }
+
+  // Whether any goroutine or thread waits for a descriptor. For the deadlock check; it may be slow.
+  [[nodiscard]] bool has_waiters(detail::thread_state& /*thread*/) noexcept { return false; }
+
+  // Makes the current or the next blocking collect() return.
   void interrupt() const noexcept;
 
   // Makes sure that the alarm rings at `deadline` or before.

@@ -81,7 +81,7 @@ os::nanos deadlock_watch::check(machine& self, os::nanos now) noexcept {
     }
     return now + os::second;
   }
-  if (seen.waiting_threads == 0 || (!exiting && has_timers(self))) return os::never;
+  if (seen.waiting_threads == 0 || (!exiting && (has_timers(self) || group.poller.has_waiters(self)))) return os::never;
   if (now < next_check_) return next_check_;
 
   // A thread that weft does not know may yet call in. It may also end without a word, so the check repeats, ever

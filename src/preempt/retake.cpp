@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "preempt/suspend.hpp"
+#include "sched/polling.hpp"
 #include "sched/services.hpp"
 
 namespace weft::preempt {
@@ -47,6 +48,7 @@ retaker::outcome retaker::round(nanos now) noexcept {
     if (machine* const m = p->owner.load(std::memory_order_relaxed)) inspect(*p, *m);
     fire_neglected_timers(*p);
   }
+  if (!has_free_processor() && sched::is_poll_late(now)) sched::poll_now(self_, now);
   lend_for_prompt_work(prompt_waited);
   sched::recheck();
   return outcome_;

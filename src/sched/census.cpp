@@ -65,6 +65,7 @@ std::string_view text_of(detail::wait_reason reason) noexcept {
     case wait_group: return "sync.WaitGroup.Wait";
     case future: return "future";
     case context: return "context";
+    case io: return "IO wait";
   }
   return "waiting";
 }

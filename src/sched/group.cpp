@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "sched/polling.hpp"
 #include "sched/queues.hpp"
 #include "sched/services.hpp"
 
@@ -194,10 +195,13 @@ void recheck() noexcept {
   if (group.idle() == 0 || group.spinners() != 0) return;
   if (group.has_work()) return wake_spinner();
   if (group.is_watched()) return;
-  // While any P runs, the monitor is awake to see a far timer come near.
   const os::nanos next = group.next_timer();
-  if (next == os::never) return;
-  if (group.idle() >= group.procs() || next - 2 * os::millisecond < detail::clock_now()) wake_spinner();
+  const bool polled = group.poller.is_in_use();
+  if (next == os::never && !polled) return;
+  // A running P polls between goroutines, and the monitor is awake to see a far timer come near.
+  const os::nanos now = detail::clock_now();
+  const bool polls_are_late = polled && (group.polls_lag.load(std::memory_order_relaxed) || is_poll_late(now));
+  if (group.idle() >= group.procs() || next - 2 * os::millisecond < now || polls_are_late) wake_spinner();
 }
 
 void await_processor(machine& m) noexcept {

@@ -61,6 +61,9 @@ struct processor_group {
 
   global_queue queue;
   global_queue prompt;  // woken by a timer or a descriptor, by a thread with no P
+
+  alignas(64) std::atomic<os::nanos> last_poll{0};
+  std::atomic<bool> polls_lag{false};  // goroutines have lately run for long between two polls
   poll::poller poller;
 };
 
@@ -125,7 +128,8 @@ void wake_spinner() noexcept;
 // After work was added to a global queue, or in bulk: also ends a spinner's nap.
 void announce_work() noexcept;
 
-// After a P went idle or a spinner stopped: starts a spinner if there is work, or a timer that nobody watches.
+// After a P went idle or a spinner stopped: starts a spinner if there is work, or if timers or descriptors
+// need a watcher.
 void recheck() noexcept;
 
 // Blocks until the M has been given a P. It spins first when that is likely to be soon.

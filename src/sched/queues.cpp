@@ -6,6 +6,8 @@
 
 #include <algorithm>
 
+#include "sched/polling.hpp"
+
 namespace weft::sched {
 namespace {
 
@@ -175,6 +177,7 @@ bool upkeep(machine& m, processor& p) noexcept {
     std::array<goroutine*, timer_batch> woken;
     enqueue_prompt(p, {woken.data(), group.prompt.take(woken, group.procs())});
   }
+  if (group.poller.is_in_use() && !p.has_prompt && time_since_poll(now) >= poll_period) poll_now(m, now);
   if (!p.unstarted.empty()) age_backlog(m, p, now);
   // Relaxed, here and below: hints that a later upkeep will see.
   if (const std::uint32_t trims = group.trims.load(std::memory_order_relaxed); trims != p.trims) {

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "sched/polling.hpp"
 #include "sched/queues.hpp"
 
 namespace weft::sched {
@@ -112,6 +113,7 @@ class thief {
       }
       if (saw_chatter_) {
         if (!nap()) return false;
+        if (poll_now(m_, detail::clock_now())) return true;
         give_up = detail::clock_now() + longest_spin / 4;
       } else if (now >= give_up) {
         return false;

@@ -3,6 +3,7 @@
 
 #include "sched/lifetime.hpp"
 #include "sched/park.hpp"
+#include "sched/polling.hpp"
 #include "sched/queues.hpp"
 #include "sched/spawn.hpp"
 #include "sched/steal.hpp"
@@ -32,34 +33,45 @@ void enlist(machine& m, reassignment& moves) noexcept {
   moves.recheck_afterwards();
 }
 
-// Returns with a P, or enlisted anew.
-void watch(machine& m) noexcept {
+// For the watcher, which has found work. `for_timers` makes it a spinner, so that it looks at every P's.
+void stop_watching(machine& m, bool has_work, bool for_timers) noexcept {
+  reassignment moves;
+  if (m.p() == nullptr && !has_work) return;
+  group.watcher.store(nullptr, std::memory_order_relaxed);
+  moves.recheck_afterwards();
+  if (m.p() != nullptr) return;
+  if (!moves.take_idle(m)) return enlist(m, moves);
+  m.spinning = for_timers;
+  if (for_timers) group.spinning.fetch_add(1);
+}
+
+// One sleep in the poller. True if another thread ended it.
+bool watch(machine& m) noexcept {
   os::nanos now = detail::clock_now();
   group.poller.forget_past_alarm(now);
   // Pairs with the fence in arm().
   detail::real_atomics::full_fence();
+  detail::wake_list woken;
   if (const os::nanos next = group.next_timer(); next > now && m.p() == nullptr) {
     group.poller.wake_by(next);
-    group.poller.wait();
+    group.poller.collect(m, woken, true);
     now = detail::clock_now();
+    group.last_poll.store(now, std::memory_order_relaxed);
   }
-  const bool has_work = group.next_timer() <= now;
-  reassignment moves;
-  if (m.p() == nullptr && !has_work) return;
-  group.watcher.store(nullptr, std::memory_order_relaxed);
-  if (m.p() != nullptr) return;
-  if (!moves.take_idle(m)) return enlist(m, moves);
-  // As a spinner it looks at every P's timers, and finds a successor if one is needed.
-  m.spinning = true;
-  group.spinning.fetch_add(1);
+  const bool summoned = m.p() != nullptr;
+  const bool timers_due = group.next_timer() <= now;
+  stop_watching(m, timers_due || !woken.empty(), timers_due);
+  enqueue_polled(m, woken);
+  return summoned;
 }
 
 // For an enlisted M. False if it is to retire instead.
 bool sleep_until_needed(machine& m, os::nanos spin) noexcept {
   const os::nanos began = detail::clock_now();
+  bool summoned = true;
   for (;;) {
     if (group.watcher.load(std::memory_order_relaxed) == &m) {
-      watch(m);
+      summoned = watch(m);
     } else if (m.p() != nullptr) {
       break;
     } else if (!m.bell.wait(detail::clock_now() + spare_lifetime, std::exchange(spin, 0))) {
@@ -71,7 +83,7 @@ bool sleep_until_needed(machine& m, os::nanos spin) noexcept {
     }
   }
   // Work came so soon that spinning would have been cheaper than this sleep.
-  if (os::spinning_pays() && detail::clock_now() - began < 2 * longest_spin) m.spin_budget = longest_spin;
+  if (summoned && os::spinning_pays() && detail::clock_now() - began < 2 * longest_spin) m.spin_budget = longest_spin;
   return true;
 }
 
@@ -87,7 +99,7 @@ goroutine* find_work(machine& m, processor& p) noexcept {
     }
     const bool wanted_elsewhere =
         !keeps || p.lender.load(std::memory_order_relaxed) != nullptr || group.suspended.size() != 0;
-    if (wanted_elsewhere || !search(m, p)) break;
+    if (wanted_elsewhere || !(poll_now(m, p.last_upkeep.load(std::memory_order_relaxed)) || search(m, p))) break;
   }
   reassignment moves;
   static_cast<void>(moves.detach(m));

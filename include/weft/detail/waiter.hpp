@@ -28,6 +28,7 @@ enum class wait_reason : std::uint8_t {
   wait_group,
   future,
   context,
+  io,
 };
 
 class wait_claim {
@@ -137,6 +138,8 @@ class wake_list {
   void add_all(wait_queue& queue) noexcept {
     while (waiter* const taken = queue.take()) add(*taken);
   }
+
+  [[nodiscard]] bool empty() const noexcept { return first_ == nullptr; }
 
   // Null when none is left.
   [[nodiscard]] goroutine* pop() noexcept {

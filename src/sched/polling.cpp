@@ -1,0 +1,38 @@
+// Polling on the scheduler's behalf.
+#include "sched/polling.hpp"
+
+#include "sched/park.hpp"
+#include "sched/queues.hpp"
+
+namespace weft::sched {
+
+bool poll_now(machine& m, os::nanos now) noexcept {
+  if (!group.poller.is_in_use() || group.is_watched()) return false;
+  group.polls_lag.store(is_poll_late(now), std::memory_order_relaxed);
+  group.last_poll.store(now, std::memory_order_relaxed);
+  detail::wake_list woken;
+  // A watcher that has come meanwhile must not lose its alarm or interruption. The system call is the fence.
+  if (group.poller.collect(m, woken, false) && group.is_watched()) group.poller.interrupt();
+  if (woken.empty()) return false;
+  enqueue_polled(m, woken);
+  return true;
+}
+
+void enqueue_polled(machine& m, detail::wake_list& woken) noexcept {
+  processor* const p = m.p();
+  while (!woken.empty()) {
+    std::array<goroutine*, 64> batch;
+    std::size_t count = 0;
+    while (count != batch.size() && !woken.empty()) {
+      if (goroutine* const each = woken.pop(); mark_runnable(*each)) batch[count++] = each;
+    }
+    if (p != nullptr) {
+      enqueue_prompt(*p, {batch.data(), count});
+    } else if (count != 0) {
+      group.prompt.push({batch.data(), count});
+      announce_work();
+    }
+  }
+}
+
+}  // namespace weft::sched
