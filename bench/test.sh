@@ -17,7 +17,7 @@ in_go=$(sed -n 's/^\t{"\([a-z0-9]*\)", .*/\1/p' "$(dirname "$0")/go/main.go" | g
 for procs in 1 2; do
   for name in $names; do
     case $name in
-      sleeplate | hoglate | blocking) n=20 ;;
+      sleeplate | blocking) n=20 ;;
       *) n=1000 ;;
     esac
     line=$(WEFT_MAXPROCS=$procs "$yardstick" "$name" $n) || fail "$name at $procs processors"

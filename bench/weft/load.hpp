@@ -58,7 +58,7 @@ inline std::vector<duration> tick_lateness(int64_t n) {
   late.reserve(static_cast<std::size_t>(n));
   const stopwatch clock;
   weft::ticker ticker{tick_period};
-  const auto ticks = ticker.channel();
+  const auto& ticks = ticker.channel();
   for (duration due = tick_period; std::ssize(late) < n && ticks.recv();) {
     for (const duration now = clock.elapsed(); due <= now && std::ssize(late) < n; due += tick_period) {
       late.push_back(now - due);

@@ -59,6 +59,9 @@ void observe_under(const std::string& name, Step step) {
 int main() {
   bench::observe_under("yielding", [] { weft::yield(); });
   bench::observe_under("spinning", bench::spin);
-  bench::observe_under("blocking", [] { bench::sleep_thread(std::chrono::milliseconds{2}); });
+  bench::observe_under("blocking", [] {
+    bench::sleep_thread(std::chrono::milliseconds{2});
+    weft::yield();
+  });
   bench::observe("idle");
 }

@@ -60,7 +60,7 @@ void measure(const std::string& way) {
 
   const stopwatch clock;
   weft::ticker ticker{tick_period};
-  const auto ticks = ticker.channel();
+  const auto& ticks = ticker.channel();
   while (previous < run_length && ticks.recv()) {
     const duration start = clock.elapsed();
     sweep(words);
