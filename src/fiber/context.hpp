@@ -27,23 +27,19 @@ struct thread_slots {
 
 // The floating-point modes: rounding, flushing to zero, trapping. The sticky flags stay with the thread.
 #ifdef WEFT_NATIVE_SWITCH
-struct float_modes {
+struct [[gnu::packed]] float_modes {
   [[nodiscard]] static constexpr float_modes initial() noexcept { return {0x1f80, 0x37f}; }
 
-  WEFT_INLINE void read() noexcept {
-    sse = static_cast<std::uint16_t>(__builtin_ia32_stmxcsr() & ~flags);
-    __asm__ __volatile__("fnstcw %0" : "=m"(x87));
-  }
+  WEFT_INLINE void read() noexcept { __asm__ __volatile__("stmxcsr %0\n\tfnstcw %1" : "=m"(sse), "=m"(x87)); }
 
   WEFT_INLINE void replace(const float_modes& current) const noexcept {
-    if (sse != current.sse || x87 != current.x87) [[unlikely]] {
-      __builtin_ia32_ldmxcsr(sse);
-      __asm__ __volatile__("fnclex\n\tfldcw %0" : : "m"(x87));
+    constexpr std::uint32_t flags = 0x3f;
+    if (((sse ^ current.sse) & ~flags) != 0 || x87 != current.x87) [[unlikely]] {
+      __asm__ __volatile__("ldmxcsr %0\n\tfnclex\n\tfldcw %1" : : "m"(sse), "m"(x87));
     }
   }
 
-  static constexpr unsigned flags = 0x3f;
-  std::uint16_t sse;
+  std::uint32_t sse;
   std::uint16_t x87;
 };
 #else
@@ -64,9 +60,10 @@ struct context {
   // Whether its registers have been saved. Acquire: pairs with the store that ends its switch.
   [[nodiscard]] bool is_saved() const noexcept { return registers.sp.load(std::memory_order_acquire) != nullptr; }
 
+  // Reading the modes is slow, so a caller does this as early as it can (yield, pingpong).
   WEFT_INLINE void save(const thread_slots& thread) noexcept {
     caught = thread.exceptions->caught;
-    uncaught = thread.exceptions->uncaught;
+    uncaught = static_cast<std::uint16_t>(thread.exceptions->uncaught);
     error_number = *thread.error_number;
     modes.read();
   }
@@ -92,9 +89,9 @@ struct context {
 
   detail::saved_registers registers;
   void* caught;
-  unsigned uncaught;
   int error_number;
   float_modes modes;
+  std::uint16_t uncaught;
 };
 
 // True under ASan or TSan. Then every goroutine gets a stack of its own, and every switch goes through jump().

@@ -57,6 +57,7 @@ WEFT_INLINE detail::switch_plan park_inline(machine& m, goroutine& self) noexcep
     park_thread(m);
     return {};
   }
+  self.context.save(m.slots);
   goroutine* const next = pick(m, *m.p());
   // The caller's own registers are not saved, so this also catches picking itself.
   if (next == nullptr || next->kind != g_kind::ordinary || !next->context.is_saved()) [[unlikely]] {
@@ -71,6 +72,7 @@ void regain_processor(machine& m) noexcept {
   self.set_status(g_status::runnable);
   enqueue_global(self);
   if (self.kind == g_kind::locked) return wait_on_own_thread(m);
+  self.context.save(m.slots);
   detail::follow(plan_return_to_loop(m, self, nullptr));
 }
 

@@ -35,10 +35,9 @@ bool block_thread(machine& m, os::nanos deadline) noexcept;
 // Whether `next` can be switched to directly. If so, it now has a stack.
 [[nodiscard]] bool prepare_switch(processor& p, goroutine& next) noexcept;
 
-// Makes `next` the running goroutine. `from` is the context to save, on the stack `leaving`.
+// Makes `next` the running goroutine. `from` has been saved but for its registers; its stack is `leaving`.
 WEFT_INLINE detail::switch_plan plan_switch(machine& m, fiber::context& from, fiber::stack* leaving,
                                             goroutine& next) noexcept {
-  from.save(m.slots);
   next.context.restore(m.slots, from);
   next.set_status(g_status::running);
   m.current.store(&next, std::memory_order_relaxed);

@@ -11,12 +11,6 @@
 namespace weft::sched {
 namespace {
 
-// One pick in so many goes to the ring rather than the prompt ring; to the global queue and the backlog; and to the
-// backlog's oldest generation. Primes keep the turns from falling together.
-constexpr std::uint32_t ring_turn = 13;
-constexpr std::uint32_t global_turn = 61;
-constexpr std::uint32_t oldest_turn = 1021;
-
 // With this many in the ring, new goroutines go to the backlog.
 constexpr std::uint32_t crowded = run_ring::capacity / 2;
 
@@ -128,19 +122,16 @@ void enqueue_global(goroutine& runnable) noexcept {
   announce_work();
 }
 
-void enqueue_yielding(machine& m, processor& p, goroutine& self) noexcept {
-  if (!group.queue.empty() || !p.unstarted.empty()) [[unlikely]] {
-    run_batch batch;
-    const auto queue_ahead = [&](std::size_t count) {
-      for (goroutine* const each : std::span{batch}.first(count)) push_ring(p.ring, *each);
-    };
-    const auto room = [&] { return crowded - std::min(p.ring.size(), crowded); };
-    queue_ahead(p.unstarted.take_oldest(m, std::span{batch}.first(std::max(room(), 1U))));
-    if (room() == 0 && !group.queue.empty()) return enqueue_global(self);
-    queue_ahead(group.queue.take(std::span{batch}.first(room()), 1));
-  }
-  // Alone, it runs again at once; and the pick that follows is a fence.
-  if (push_ring(p.ring, self) != 0 || p.peek_next() != nullptr) call_thief(1);
+bool pull_work_forward(machine& m, processor& p) noexcept {
+  run_batch batch;
+  const auto queue_ahead = [&](std::size_t count) {
+    for (goroutine* const each : std::span{batch}.first(count)) push_ring(p.ring, *each);
+  };
+  const auto room = [&] { return crowded - std::min(p.ring.size(), crowded); };
+  queue_ahead(p.unstarted.take_oldest(m, std::span{batch}.first(std::max(room(), 1U))));
+  if (room() == 0) return group.queue.empty();
+  queue_ahead(group.queue.take(std::span{batch}.first(room()), 1));
+  return true;
 }
 
 void make_next_slowly(machine& m, processor& p, goroutine& runnable) noexcept {

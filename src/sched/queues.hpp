@@ -7,6 +7,12 @@
 
 namespace weft::sched {
 
+// One pick in so many goes to the ring rather than the prompt ring; to the global queue and the backlog; and to the
+// backlog's oldest generation. Primes keep the turns from falling together.
+inline constexpr std::uint32_t ring_turn = 13;
+inline constexpr std::uint32_t global_turn = 61;
+inline constexpr std::uint32_t oldest_turn = 1021;
+
 // Sends the older half of a full ring, and `added`, to the global queue.
 void overflow(run_ring& ring, goroutine& added) noexcept;
 
@@ -30,8 +36,17 @@ void enqueue_prompt(processor& p, std::span<goroutine* const> woken) noexcept;
 // For a thread with no P.
 void enqueue_global(goroutine& runnable) noexcept;
 
-// Queues the caller behind everything that is waiting for this P.
-void enqueue_yielding(machine& m, processor& p, goroutine& self) noexcept;
+// Moves work from the backlog and the global queue into the ring. False if the ring is crowded and there is more.
+[[nodiscard]] bool pull_work_forward(machine& m, processor& p) noexcept;
+
+// Queues the caller behind what is waiting for this P.
+WEFT_INLINE void enqueue_yielding(machine& m, processor& p, goroutine& self) noexcept {
+  if ((!group.queue.empty() || !p.unstarted.empty()) && !pull_work_forward(m, p)) [[unlikely]] {
+    return enqueue_global(self);
+  }
+  // Alone, it runs again at once.
+  if ((push_ring(p.ring, self) != 0 || p.peek_next() != nullptr) && group.idle() != 0) wake_spinner();
+}
 
 void make_next_slowly(machine& m, processor& p, goroutine& runnable) noexcept;
 
@@ -53,9 +68,14 @@ void move_work_to_global(detail::thread_state& thread, processor& p) noexcept;
 [[nodiscard]] goroutine* pick_slowly(machine& m, processor& p) noexcept;
 
 // The next goroutine to run. Null if there is none, or if the M should give the P away.
-[[nodiscard]] inline goroutine* pick(machine& m, processor& p) noexcept {
-  if (--p.picks_to_upkeep > 0 && !p.has_prompt && p.peek_next() != nullptr) [[likely]] {
-    return p.take_next();
+[[nodiscard]] WEFT_INLINE goroutine* pick(machine& m, processor& p) noexcept {
+  if (--p.picks_to_upkeep > 0 && !p.has_prompt) [[likely]] {
+    if (p.peek_next() != nullptr) return p.take_next();
+    if (goroutine* const next = (p.tick + 1) % global_turn != 0 ? p.ring.pop() : nullptr) {
+      ++p.tick;
+      m.slices.add();
+      return next;
+    }
   }
   return pick_slowly(m, p);
 }

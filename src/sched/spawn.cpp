@@ -42,6 +42,7 @@ void count_as_finished(machine& m, goroutine& self) noexcept {
 // Returns if the next goroutine has not started and takes over this stack, which is in the cache.
 WEFT_INLINE void end_goroutine(machine& m, goroutine& self) noexcept {
   fiber::stack& stack = *self.stack;
+  m.discarded.modes.read();
   m.retiring = self.kind == g_kind::locked;
   count_as_finished(m, self);
   m.current.store(&m.own, std::memory_order_relaxed);
@@ -62,7 +63,6 @@ WEFT_INLINE void end_goroutine(machine& m, goroutine& self) noexcept {
       m.current.store(next, std::memory_order_relaxed);
       m.switches.add();
       *m.slots.error_number = 0;
-      m.discarded.modes.read();
       fiber::float_modes::initial().replace(m.discarded.modes);
       return;
     }

@@ -111,14 +111,11 @@ class thief {
         if (!undecided) watched_.reset();
         if (undecided && !watched_->is_chatty()) continue;
       }
-      if (saw_chatter_) {
-        if (!nap()) return false;
-        if (poll_now(m_, detail::clock_now())) return true;
-        give_up = detail::clock_now() + longest_spin / 4;
-      } else if (now >= give_up) {
-        return false;
-      }
       os::relax_cpu();
+      if (now < give_up) continue;
+      if (!saw_chatter_ || !nap()) return false;
+      if (poll_now(m_, detail::clock_now())) return true;
+      give_up = detail::clock_now() + next_patience;
     }
   }
 

@@ -67,7 +67,7 @@ class channel_core : public channel_base {
 
   void free() noexcept override {
     while (size != 0) drop_oldest();
-    this->~channel_core();
+    this->channel_core::~channel_core();
     if constexpr (over_aligned) {
       ::operator delete(this, std::align_val_t{alignof(T)});
     } else {
