@@ -127,7 +127,7 @@ void end_slice_if_asked(machine& m, processor& p) noexcept {
   if (!m.is_asked(request::slice_over)) return;
   m.clear(request::slice_over);
   m.slices.add();
-  if (goroutine* const next = p.take_next()) push_ring(p.ring, *next);
+  if (goroutine* const next = p.take_next()) enqueue_yielding(m, p, *next);
 }
 
 }  // namespace weft::sched

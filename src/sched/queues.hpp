@@ -39,7 +39,7 @@ void enqueue_global(goroutine& runnable) noexcept;
 // Moves work from the backlog and the global queue into the ring. False if the ring is crowded and there is more.
 [[nodiscard]] bool pull_work_forward(machine& m, processor& p) noexcept;
 
-// Queues the caller behind what is waiting for this P.
+// Queues a goroutine that has had its turn behind what is waiting for this P.
 WEFT_INLINE void enqueue_yielding(machine& m, processor& p, goroutine& self) noexcept {
   if ((!group.queue.empty() || !p.unstarted.empty()) && !pull_work_forward(m, p)) [[unlikely]] {
     return enqueue_global(self);

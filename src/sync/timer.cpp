@@ -51,11 +51,11 @@ class clock_core final : public channel_core<time_point> {
  private:
   static goroutine* send_time(thread_state& thread, sched::timer& self, nanos now) noexcept {
     auto& core = *static_cast<clock_core*>(self.subject);
+    time_point time{std::chrono::nanoseconds{self.deadline}};
     if (core.period_ != 0) {
       const nanos last_missed = now - (now - self.deadline) % core.period_;
       self.deadline = std::min(saturating_add(last_missed, core.period_), far_off);
     }
-    time_point time{std::chrono::nanoseconds{now}};
     wake_list woken;
     const holding guard{thread, core.lock};
     static_cast<void>(core.offer(time, woken));
