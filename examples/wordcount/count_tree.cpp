@@ -8,11 +8,11 @@
 #include <unistd.h>
 #include <weft/weft.hpp>
 
-#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <concepts>
 #include <cstdio>
+#include <stdexcept>
 #include <string>
 #include <system_error>
 #include <utility>
@@ -36,7 +36,8 @@ int affordable_counters() {
   for (int fd = 0; fd < limit && unused < wanted + reserved; ++fd) {
     if (::fcntl(fd, F_GETFD) < 0) ++unused;
   }
-  return std::max(unused - reserved, 1);
+  if (unused <= reserved) throw std::runtime_error{"too few file descriptors are free; raise the limit with ulimit -n"};
+  return unused - reserved;
 }
 
 std::error_code count_file(const std::string& file, word_counter& counter) {

@@ -16,7 +16,8 @@ struct tree_count {
 };
 
 // Reads the regular files under `root`, following no symbolic link below it, as `find -H ROOT -type f` does.
-// Whatever cannot be read is named on standard error and skipped. Throws std::system_error if that is the root.
+// Whatever cannot be read is named on standard error and skipped. Throws std::runtime_error if that is the root,
+// or if too few descriptors are free to read anything reliably.
 [[nodiscard]] tree_count count_tree(const std::filesystem::path& root);
 
 }  // namespace wordcount

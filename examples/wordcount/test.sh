@@ -23,11 +23,12 @@ if [ "$(id -u)" -eq 0 ]; then
 fi
 
 # expect_status STATUS ARGUMENT...: runs wordcount with few descriptors, leaving its output in out and err.
+# The limit leaves room for those that ctest passes on, and for the pipe with which UBSan probes memory.
 expect_status() {
   wanted=$1
   shift
   status=0
-  $unprivileged prlimit --nofile=12 "$wordcount" "$@" >"$scratch/out" 2>"$scratch/err" || status=$?
+  $unprivileged prlimit --nofile=16 "$wordcount" "$@" >"$scratch/out" 2>"$scratch/err" || status=$?
   [ "$status" -eq "$wanted" ] || fail "wordcount $* exited with $status, not $wanted"
 }
 
