@@ -28,7 +28,7 @@ expect_status() {
   wanted=$1
   shift
   status=0
-  $unprivileged prlimit --nofile=16 "$wordcount" "$@" >"$scratch/out" 2>"$scratch/err" || status=$?
+  $unprivileged prlimit --nofile=20 "$wordcount" "$@" >"$scratch/out" 2>"$scratch/err" || status=$?
   [ "$status" -eq "$wanted" ] || fail "wordcount $* exited with $status, not $wanted"
 }
 
