@@ -41,6 +41,7 @@ void start_goroutines_in_every_state() {
     started.recv();
   };
   start([wake = witness.wake] { wake.recv(); });
+  require(eventually([] { return weft::debug::goroutine_dump().contains("[chan receive]"); }), "it parks");
   start([] { weft::sleep_for(1h); });
   start([] { std::this_thread::sleep_for(1h); });
   start([] { spin_until(never); });

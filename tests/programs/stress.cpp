@@ -140,10 +140,10 @@ class worker {
   }
 
   void take_a_lock() {
-    if (const std::unique_lock lock{shared_.mutex, span()}; lock) shared_.under_mutex.add(&weft::yield);
+    if (const std::unique_lock lock{shared_.mutex, span()}; lock) shared_.under_mutex.add([] { weft::yield(); });
     if (below(4) == 0) {
       const std::lock_guard lock{shared_.shared_mutex};
-      shared_.under_shared_mutex.add(&weft::yield);
+      shared_.under_shared_mutex.add([] { weft::yield(); });
     } else {
       const std::shared_lock lock{shared_.shared_mutex};
       require(shared_.under_shared_mutex.guarded == shared_.under_shared_mutex.expected, "readers exclude writers");

@@ -160,23 +160,28 @@ GOROUTINE_TEST(scheduling_solo, idle_processors_steal) {
   }));
 }
 
-// The sender polls for each answer, then pauses for a varying time, so that its sends sweep over the worker's way
+// The sender awaits each answer, then pauses for a varying time, so that its sends sweep over the worker's way
 // from running through spinning to sleep. A lost wake-up is a hang.
 TEST_F(scheduling_solo, no_wake_up_from_a_plain_thread_is_lost) {
   constexpr int count = scaled(1'000'000, 100'000, 50'000);
   weft::set_max_procs(2);
   const weft::chan<int> channel{1};
-  std::atomic<int> answered = 0;
-  weft::go([&, channel] {
-    for (const int value : channel) answered = value;
+  milestone answered;
+  auto receiver = weft::async([&] {
+    int received = 0;
+    for (const int value : channel) {
+      ++received;
+      answered.reach(value);
+    }
+    return received;
   });
   for (int i = 1; i <= count; ++i) {
     channel.send(i);
-    while (answered != i) std::this_thread::yield();
+    answered.await(i);
     spin_for(i % 32 == 0 ? 1us * (i / 32 % 150) : 1ns * (i % 1000));
   }
   channel.close();
-  EXPECT_EQ(answered, count);
+  EXPECT_EQ(receiver.get(), count);
 }
 
 }  // namespace

@@ -1,6 +1,8 @@
 // What the test binary and the test programs share: build flavour, polling, and readings from /proc.
 #pragma once
 
+#include <linux/futex.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -69,6 +71,26 @@ inline void spin_for(steady_clock::duration span) {
   while (steady_clock::now() < end) {
   }
 }
+
+// A count that one side raises and the other awaits, outside weft. The waiter spins first, so that with a core each
+// the two go on at nearly the same instant; then it sleeps, so that a busy machine does not cost it a time slice.
+class milestone {
+ public:
+  void reach(int count) {
+    reached_ = count;
+    syscall(SYS_futex, &reached_, FUTEX_WAKE_PRIVATE, 1);  // std::atomic's own wait would call sched_yield.
+  }
+
+  void await(int count) const {
+    for (const auto end = steady_clock::now() + 5us; reached_ < count && steady_clock::now() < end;) {
+    }
+    for (int seen = reached_; seen < count; seen = reached_)
+      syscall(SYS_futex, &reached_, FUTEX_WAIT_PRIVATE, seen, nullptr);
+  }
+
+ private:
+  std::atomic<int> reached_ = 0;
+};
 
 // Runs body(0) to body(count - 1) as goroutines, and waits for them.
 void in_parallel(int count, std::invocable<int> auto body) {

@@ -167,24 +167,24 @@ ANY_CALLER_TEST(selects, chooses_fairly) {
 // The token is put in one channel before it is taken from the other, so at every instant one of them is ready.
 GOROUTINE_TEST(selects, otherwise_sees_all_channels_at_one_instant) {
   const std::array<weft::chan<int>, 2> sides{weft::chan<int>{4}, weft::chan<int>{4}};
-  std::atomic<int> round = 0;
-  std::atomic<int> moved = 0;
+  milestone round;
+  milestone moved;
   constexpr int rounds = scaled(20'000, 5000, 2000);
   std::jthread mover{[&] {
     for (int i = 1; i <= rounds; ++i) {
-      while (round < i) std::this_thread::yield();
+      round.await(i);
       sides[1].send(i);
       std::ignore = sides[0].try_recv();
-      moved = i;
+      moved.reach(i);
     }
   }};
   int missed = 0;
   for (int i = 1; i <= rounds; ++i) {
     sides[0].send(i);
-    round = i;
+    round.reach(i);
     spin_for(1ns * (i % 500));
     weft::select(weft::on_recv(sides[0]), weft::on_recv(sides[1]), weft::otherwise([&] { ++missed; }));
-    while (moved < i) std::this_thread::yield();
+    moved.await(i);
     std::ignore = sides[1].try_recv();
   }
   EXPECT_EQ(missed, 0);
@@ -238,6 +238,8 @@ ANY_CALLER_TEST(selects, a_list_takes_every_kind_of_case_and_owns_its_values) {
   EXPECT_EQ(weft::select(std::span{cases}), 2U);
   output.recv();
   EXPECT_EQ(weft::select(std::span{cases}), 0U);
+  EXPECT_MISUSE(weft::select(std::span{cases})) << "the value has been sent";
+  cases.front() = weft::on_send(output, std::string{"next"});
   context.cancel();
   EXPECT_EQ(weft::select(std::span{cases}), 1U);
   EXPECT_EQ(output.recv(), std::string(50, 'v'));
