@@ -29,7 +29,6 @@ struct exit_witness {
 
 void start_goroutines_in_every_state() {
   static const exit_witness witness;
-  static const std::atomic<bool> never = false;
   const weft::chan<int> started;
   const auto start = [&](const auto& body) {
     weft::go([=] {
@@ -44,13 +43,13 @@ void start_goroutines_in_every_state() {
   require(eventually([] { return weft::debug::goroutine_dump().contains("[chan receive]"); }), "it parks");
   start([] { weft::sleep_for(1h); });
   start([] { std::this_thread::sleep_for(1h); });
-  start([] { spin_until(never); });
+  start([] { spin_for(1h); });
   start([] {
     weft::lock_os_thread();
-    while (!never) weft::sleep_for(100us);
+    while (true) weft::sleep_for(100us);
   });
   start([] {
-    while (!never) weft::yield();
+    while (true) weft::yield();
   });
 }
 
