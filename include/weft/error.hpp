@@ -16,6 +16,11 @@ using result = std::expected<T, std::error_code>;
 
 enum class errc {
   closed = 1,  // the channel or socket is closed
+  // A malformed address. These four also equal std::errc::invalid_argument.
+  missing_port,
+  invalid_port,
+  invalid_host,
+  invalid_socket_path,
 };
 
 [[nodiscard]] const std::error_category& error_category() noexcept;

@@ -11,6 +11,7 @@
 #include <weft/goroutine.hpp>
 #include <weft/local.hpp>
 #include <weft/mutex.hpp>
+#include <weft/net.hpp>
 #include <weft/once.hpp>
 #include <weft/select.hpp>
 #include <weft/semaphore.hpp>

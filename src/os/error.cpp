@@ -10,7 +10,24 @@ class category final : public std::error_category {
  public:
   [[nodiscard]] const char* name() const noexcept override { return "weft"; }
   [[nodiscard]] std::string message(int code) const override {
-    return code == static_cast<int>(errc::closed) ? "closed" : "unknown weft error";
+    switch (static_cast<errc>(code)) {
+      case errc::closed:
+        return "closed";
+      case errc::missing_port:
+        return "the address has no port; write host:port";
+      case errc::invalid_port:
+        return "the address's port is not a number from 0 to 65535";
+      case errc::invalid_host:
+        return "the address's host is malformed; write a name, an IPv4 address, or an IPv6 address in brackets";
+      case errc::invalid_socket_path:
+        return "a Unix socket's path must have 1 to 107 bytes, none of them null";
+    }
+    return "unknown weft error";
+  }
+  [[nodiscard]] std::error_condition default_error_condition(int code) const noexcept override {
+    const auto cause = static_cast<errc>(code);
+    if (cause >= errc::missing_port && cause <= errc::invalid_socket_path) return std::errc::invalid_argument;
+    return {code, *this};
   }
 };
 
