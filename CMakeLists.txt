@@ -34,6 +34,9 @@ target_include_directories(weft PRIVATE src PUBLIC $<BUILD_INTERFACE:${PROJECT_S
                                                    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(weft PUBLIC Threads::Threads)
 target_compile_options(weft PRIVATE -fno-semantic-interposition)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  target_compile_options(weft PRIVATE -mprfchw) # prefetch for writing
+endif()
 # A large frame must not step over a stack's guard, and errno must follow a goroutine to another thread.
 target_compile_options(weft PUBLIC $<$<COMPILE_LANGUAGE:C,CXX>:-fstack-clash-protection>
                                    $<$<COMPILE_LANGUAGE:CXX>:-includeweft/errno.hpp>)

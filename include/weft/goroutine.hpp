@@ -38,7 +38,7 @@ namespace detail {
 }
 
 // Lets other goroutines run. On a plain thread it yields the thread.
-WEFT_INLINE void yield() noexcept {
+inline void yield() noexcept {
   detail::scope entered{detail::call::may_wait};
   entered.switch_away(detail::plan_yield(entered.thread()));
 }

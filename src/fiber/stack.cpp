@@ -75,7 +75,8 @@ void release_class(std::size_t size, bool all) {
   std::vector<std::byte*> slots = sized.warm.take_unused(all);
   if (slots.empty()) return;
   const std::vector<std::byte*> cold = sized.cold.take_unused(true);
-  std::ranges::inplace_merge(slots, slots.insert(slots.end(), cold.begin(), cold.end()));
+  slots.insert(slots.end(), cold.begin(), cold.end());
+  std::ranges::sort(slots);
   os::for_each_run(slots, bytes, [&](std::span<std::byte* const> run) {
     // Only unmapping frees the page tables, but each hole uses up a mapping. Short steps keep page faults going.
     constexpr std::size_t shortest_hole = 32;

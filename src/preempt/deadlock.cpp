@@ -1,6 +1,7 @@
 // The deadlock report.
 #include "preempt/deadlock.hpp"
 
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -58,7 +59,8 @@ bool has_timers(machine& self) noexcept {
     text.append(sched::text_of(m->own.reason.load())).append("]:\n\n");
   }
   os::write_error(text);
-  _exit(2);
+  // Not _exit(), in which the sanitizers would complain of the threads that are left.
+  for (;;) syscall(SYS_exit_group, 2);
 }
 
 }  // namespace

@@ -59,6 +59,11 @@ struct alignas(64) weft::detail::goroutine {
   // Relaxed: only dumps read it from outside.
   void set_status(sched::g_status next) noexcept { status.store(next, std::memory_order_relaxed); }
 
+  void prefetch() const noexcept {
+    __builtin_prefetch(this, 1);
+    __builtin_prefetch(&id, 1);
+  }
+
   // Until it first switches away, a register's place holds what it is to run.
   void set_body(goroutine_body run) noexcept { context.registers.bx = reinterpret_cast<void*>(run); }
   [[nodiscard]] goroutine_body body() const noexcept { return reinterpret_cast<goroutine_body>(context.registers.bx); }

@@ -157,10 +157,7 @@ void* reserve_goroutine(const go_options* options) {
   if (!m.runs_goroutine()) sched::ensure_started();
   auto& reserved = *reinterpret_cast<goroutine*>(m.records.take());
   // A record that another core freed is in that core's cache (spawn and fanout at two processors).
-  if (const std::byte* const later = m.records.peek(3)) {
-    __builtin_prefetch(later, 1);
-    __builtin_prefetch(later + 64, 1);
-  }
+  if (const std::byte* const later = m.records.peek(8)) reinterpret_cast<const goroutine*>(later)->prefetch();
   reserved.kind = sched::g_kind::unstarted;
   reserved.generation = 0;
   reserved.wound_up = false;

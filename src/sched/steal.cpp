@@ -29,7 +29,11 @@ constexpr nanos nap_length = 150 * microsecond;
 // Every load from another P or M here is relaxed: they only guide the choice.
 
 bool keep(machine& m, run_ring& into, std::span<goroutine* const> taken) noexcept {
-  for (goroutine* const each : taken) push_ring(into, *each);
+  for (goroutine* const each : taken) {
+    // They are in the victim's cache. Fetching them together hides most of that (fanout, spawn).
+    each->prefetch();
+    push_ring(into, *each);
+  }
   m.steals.add(taken.empty() ? 0 : 1);
   return !taken.empty();
 }

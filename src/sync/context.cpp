@@ -54,6 +54,7 @@ context_node::~context_node() {
 void context_node::link() noexcept {
   if (parent_ == nullptr) return;
   parent_->retain();
+  race::release(&parent_);  // to a cancel that finds this node under the parent's lock
   const scope entered{call::stays};
   const holding guard{entered.thread(), parent_->lock_};
   // Relaxed: the lock orders it against end(), and nobody else knows this node yet.
@@ -126,6 +127,7 @@ void context_node::cancel() noexcept {
     }
     for (; next == nullptr && node != this; node = node->parent_) next = node->parent_->child_after(node);
     if (next == nullptr) break;
+    race::acquire(&next->parent_);
     visited = shared<context_node>{next};
     node = next;
   }
