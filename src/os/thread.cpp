@@ -81,6 +81,9 @@ int start_thread(void* (*body)(void*), void* argument) noexcept {
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+  std::size_t usual = 0;
+  pthread_attr_getstacksize(&attributes, &usual);
+  pthread_attr_setstacksize(&attributes, std::max(usual, least_thread_stack));
   sigset_t all;
   sigset_t before;
   sigfillset(&all);
@@ -94,8 +97,9 @@ int start_thread(void* (*body)(void*), void* argument) noexcept {
 
 void name_this_thread(const char* name) noexcept { prctl(PR_SET_NAME, name); }
 
-void make_this_thread_punctual() noexcept {
-  prctl(PR_SET_TIMERSLACK, 1UL);
+void remove_timer_slack() noexcept { prctl(PR_SET_TIMERSLACK, 1UL); }
+
+void set_urgent(pid_t thread, bool urgent) noexcept {
   // glibc has no wrapper. Since Linux 6.12 a short sched_runtime lets a waking thread preempt a computing one.
   struct {
     std::uint32_t size, policy;
@@ -104,9 +108,9 @@ void make_this_thread_punctual() noexcept {
     std::uint32_t priority;
     std::uint64_t runtime, deadline, period;
   } attributes{};
-  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 || attributes.policy != SCHED_OTHER) return;
-  attributes.runtime = 100 * microsecond;
-  syscall(SYS_sched_setattr, 0, &attributes, 0);
+  if (syscall(SYS_sched_getattr, thread, &attributes, sizeof attributes, 0) != 0 || attributes.policy != SCHED_OTHER) return;
+  attributes.runtime = urgent ? 100 * microsecond : 0;
+  syscall(SYS_sched_setattr, thread, &attributes, 0);
 }
 
 activity activity_of(pid_t thread) noexcept {

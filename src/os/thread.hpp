@@ -6,6 +6,7 @@
 
 #include <array>
 #include <csignal>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 
@@ -28,13 +29,19 @@ class cpu_mask {
   std::array<cpu_set_t, 8> sets_{};
 };
 
+inline constexpr std::size_t least_thread_stack = std::size_t{8} << 20U;
+
 // Starts a detached thread with every signal blocked. Returns an errno value, or 0.
 [[nodiscard]] int start_thread(void* (*body)(void*), void* argument) noexcept;
 
 void name_this_thread(const char* name) noexcept;
 
-// Asks that the calling thread's sleeps end on time, and that it get a CPU soon afterwards.
-void make_this_thread_punctual() noexcept;
+// Makes the calling thread's sleeps end on time. Threads that it starts inherit this.
+void remove_timer_slack() noexcept;
+
+// An urgent thread gets a CPU from a computing one as soon as it wakes, in return for shorter turns. Threads that it
+// starts inherit this. `thread` is 0 for the caller.
+void set_urgent(pid_t thread, bool urgent) noexcept;
 
 enum class activity : std::uint8_t {
   unknown,  // /proc cannot be read

@@ -88,7 +88,7 @@ class monitor {
 }  // namespace
 
 void run_monitor(sched::machine& self) noexcept {
-  os::make_this_thread_punctual();
+  os::remove_timer_slack();
   for (monitor state{self};;) {
     // While it works, every request rings, so that none is missed.
     wakes_at.store(os::never);

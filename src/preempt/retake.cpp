@@ -56,7 +56,6 @@ retaker::outcome retaker::round(nanos now) noexcept {
 
 template <std::predicate<reassignment&> Dispose>
 bool retaker::take(processor& p, machine& m, Dispose dispose) noexcept {
-  if (!sched::freeze(m)) return false;
   bool taken = m.p() == &p && m.runs_goroutine();
   if (taken) {
     reassignment moves;
@@ -103,14 +102,20 @@ bool retaker::retake_if_blocked(processor& p, machine& m, nanos cpu) noexcept {
   if (!others_wait(p) && p.timers.next_due() > now_ && now_ - notes.slice_began < time_slice) return false;
   // In a burst the CPU clock is passed over: it needs two rounds (blocking).
   if (2 * used >= wall && blocks_in_a_row_ == 0) return false;
-  // A thread that only lacks a core uses no CPU time either.
-  const os::activity activity = os::activity_of(m.thread_id);
-  if (activity == os::activity::runnable) return false;
-  if (activity == os::activity::unknown && (used != 0 || wall < answer_time)) return false;
-
-  if (m.in_runtime.load(std::memory_order_relaxed)) {
+  // A thread that only lacks a core uses no CPU time either, so the kernel must agree. A thread that it shows asleep
+  // has passed a fence, and passes another when it wakes: no heavy one is needed.
+  os::activity activity = os::activity::runnable;
+  const bool frozen = sched::freeze(m, [&] {
+    activity = os::activity_of(m.thread_id);
+    if (activity != os::activity::unknown) return activity != os::activity::runnable;
+    if (used != 0 || wall < answer_time) return false;
+    detail::real_atomics::heavy_fence();
+    return true;
+  });
+  if (!frozen) {
     // The runtime itself is stuck, as when a value's move allocates. A suspended thread may hold the lock.
-    if (used == 0 && wall >= answer_time && group.suspended.size() != 0) reassignment{}.release_suspended();
+    const bool stuck = activity != os::activity::runnable && used == 0 && wall >= answer_time;
+    if (stuck && group.suspended.size() != 0) reassignment{}.release_suspended();
     return false;
   }
   const bool taken = take(p, m, [&](reassignment& moves) {
@@ -165,6 +170,7 @@ void retaker::end_slice(processor& p, machine& m, nanos cpu) noexcept {
     m.slice_to_suspend.store(notes.slices + 1);
     return signal_after(m, microsecond);
   }
+  if (!sched::freeze(m)) return;
   take(p, m, [&](reassignment& moves) {
     moves.pass_on(moves.evict(m, m_state::computing));
     self_.preemptions.add();
@@ -179,7 +185,12 @@ bool retaker::is_inattentive(const machine& m) const noexcept {
 void retaker::fire_neglected_timers(processor& p) noexcept {
   const machine* const m = p.owner.load(std::memory_order_relaxed);
   if (group.spinners() != 0 || (group.is_watched() && group.idle() != 0)) return;
-  if (m != nullptr && !is_inattentive(*m)) return;
+  if (m != nullptr && !is_inattentive(*m)) {
+    if (m->is_asked(request::upkeep) && p.timers.next_due() <= now_) {
+      outcome_.wake_by = std::min(outcome_.wake_by, m->notes.upkeep_asked_at + answer_time);
+    }
+    return;
+  }
   if (p.timers.next_due() <= now_) {
     sched::run_batch woken;
     group.prompt.push({woken.data(), p.timers.expire(self_, now_, woken)});
@@ -200,12 +211,17 @@ void retaker::lend_for_prompt_work(bool waited_a_round) noexcept {
     machine* const m = p->owner.load(std::memory_order_relaxed);
     if (m == nullptr || p->index >= group.procs() || !is_inattentive(*m) || (!for_global && p->prompt.size() == 0))
       continue;
-    const bool lent = take(*p, *m, [&](reassignment& moves) {
+    const bool lent = sched::freeze(*m) && take(*p, *m, [&](reassignment& moves) {
       processor& freed = moves.evict(*m, m_state::computing);
       freed.lender.store(m, std::memory_order_relaxed);
-      if (moves.give_to_worker(freed)) return true;
-      moves.pass_on(freed);  // back to the lender, until there is a thread
-      return false;
+      if (!moves.give_to_worker(freed)) {
+        moves.pass_on(freed);  // back to the lender, until there is a thread
+        return false;
+      }
+      // Every core may be computing.
+      machine& borrower = *freed.owner.load(std::memory_order_relaxed);
+      if (!borrower.urgent.exchange(true, std::memory_order_relaxed)) os::set_urgent(borrower.thread_id, true);
+      return true;
     });
     for_global = for_global && !lent;
   }

@@ -29,7 +29,7 @@ class retaker {
   [[nodiscard]] bool is_inattentive(const sched::machine& m) const noexcept;
   [[nodiscard]] sched::machine* likely_lock_holder() noexcept;
 
-  // Freezes `m`, and calls `dispose(moves)` if it still has `p`. True if that took the P.
+  // Calls `dispose(moves)` if `m`, which is frozen, still has `p`; then thaws it. True if that took the P.
   template <std::predicate<sched::reassignment&> Dispose>
   bool take(sched::processor& p, sched::machine& m, Dispose dispose) noexcept;
 

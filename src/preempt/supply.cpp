@@ -74,8 +74,9 @@ void* worker_main(void* /*unused*/) noexcept {
   const detail::race::hidden hidden;
   const thread_life life{"weft-worker", m_role::worker};
   machine& m = life.record();
-  const sched::signal_stack signal_stack{m};
+  const sched::signal_stack signal_stack;
   const suspension_timer timer{m};
+  m.urgent.store(true, std::memory_order_relaxed);  // as its maker is
   m.own_stack = fiber::thread_stack::of_this_thread();
   sched::watch_for_exit();
   sigset_t mask = sched::program_signal_mask();
@@ -132,6 +133,7 @@ void* supply_main(void* /*unused*/) noexcept {
   const detail::race::hidden hidden;
   const thread_life life{"weft-threads", m_role::helper};
   sched::process_cpus().apply();
+  os::set_urgent(0, true);
   start_or_die(monitor_main);
   for (;; orders.wait()) {
     while (on_order.load() != 0 && !sched::group.exiting.load()) {

@@ -123,6 +123,7 @@ void reassignment::resume(processor& p, machine& suspended) noexcept {
   p.lender.store(nullptr, std::memory_order_relaxed);
   p.turn_began = 0;
   give(p, suspended);
+  services::wake_monitor_by(p.timers.next_due());
 }
 
 void reassignment::release_suspended() noexcept {

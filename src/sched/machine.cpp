@@ -89,16 +89,6 @@ std::uint64_t total(counter machine::* which) noexcept {
   return sum;
 }
 
-bool freeze(machine& m) noexcept {
-  if ((m.requests.fetch_or(detail::request::frozen) & detail::request::frozen) != 0) return false;
-  // Pairs with the light fence on entry to a scope.
-  detail::real_atomics::heavy_fence();
-  // Acquire: pairs with the release on leaving a scope.
-  if (!m.in_runtime.load(std::memory_order_acquire)) return true;
-  thaw(m);
-  return false;
-}
-
 }  // namespace weft::sched
 
 namespace weft::detail {

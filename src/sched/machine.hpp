@@ -7,6 +7,7 @@
 #include <sys/types.h>
 
 #include <atomic>
+#include <concepts>
 #include <cstdint>
 #include <ctime>
 
@@ -114,6 +115,7 @@ struct alignas(64) machine : detail::thread_state {
   std::atomic<m_role> role{m_role::unused};
   std::atomic<m_state> state{m_state::active};
   std::atomic<bool> waits_for_good{false};  // a plain thread that has long waited with no time limit
+  std::atomic<bool> urgent{false};          // see os::set_urgent; it is for new and borrowing workers
   bool suspended_in_library = false;
   processor* last_p = nullptr;  // under the group's lock, as are the links
   machine* previous = nullptr;
@@ -125,7 +127,6 @@ struct alignas(64) machine : detail::thread_state {
   std::atomic<int> cpu_timer{-1};                  // the kernel's id; the monitor makes it
   std::atomic<std::uint64_t> slice_to_suspend{0};  // the monitor sets it, to `slices` + 1
   std::atomic<bool> cpu_timer_armed{false};
-  std::byte* signal_stack = nullptr;
   monitor_notes notes;
 
   std::atomic<bool> pinned{false};
@@ -170,8 +171,24 @@ void unregister_thread(machine& m) noexcept;
 // The sum of one counter over all threads.
 [[nodiscard]] std::uint64_t total(counter machine::* which) noexcept;
 
-// Stops `m` from entering the runtime, so that the caller may work on its P. False if it is inside now.
-[[nodiscard]] bool freeze(machine& m) noexcept;
 inline void thaw(machine& m) noexcept { m.clear(detail::request::frozen); }
+
+// Stops `m` from entering the runtime, so that the caller may work on its P. False if it is inside now.
+// `barrier` makes `m` pass a full fence, as a heavy fence does, or returns false to give up.
+template <std::predicate Barrier>
+[[nodiscard]] bool freeze(machine& m, Barrier barrier) noexcept {
+  if ((m.requests.fetch_or(detail::request::frozen) & detail::request::frozen) != 0) return false;
+  // The barrier pairs with the light fence on entry to a scope, and the load with the release on leaving one.
+  if (barrier() && !m.in_runtime.load(std::memory_order_acquire)) return true;
+  thaw(m);
+  return false;
+}
+
+[[nodiscard]] inline bool freeze(machine& m) noexcept {
+  return freeze(m, [] {
+    detail::real_atomics::heavy_fence();
+    return true;
+  });
+}
 
 }  // namespace weft::sched

@@ -3,9 +3,10 @@
 
 #include <ucontext.h>
 
-#include "os/memory.hpp"
 #include "os/signal.hpp"
+#include "os/thread.hpp"
 #include "sched/census.hpp"
+#include "sched/machine.hpp"
 
 namespace weft::sched {
 namespace {
@@ -48,20 +49,14 @@ void on_fault(int /*number*/, siginfo_t* info, void* context) noexcept {
 
 void watch_for_overflow() noexcept { faults.install(SIGSEGV, on_fault); }
 
-signal_stack::signal_stack(machine& m) noexcept {
-  // It stays with the record, for the next thread that has that.
-  if (m.signal_stack == nullptr) {
-    const os::region guard{os::map(os::page_size() + signal_stack_bytes, "a signal stack"), os::page_size()};
-    os::install_guards({&guard, 1});
-    m.signal_stack = guard.start + guard.bytes;
-  }
-  own_ = {.ss_sp = m.signal_stack, .ss_flags = 0, .ss_size = signal_stack_bytes};
-  sigaltstack(&own_, &previous_);
+// The scheduling loop needs little of the thread's own stack, so a stretch further down serves, above the same guard.
+signal_stack::signal_stack() noexcept {
+  static_assert(2 * signal_stack_bytes <= os::least_thread_stack / 2);
+  auto* const frame = static_cast<std::byte*>(__builtin_frame_address(0));
+  const stack_t own{.ss_sp = frame - 2 * signal_stack_bytes, .ss_flags = 0, .ss_size = signal_stack_bytes};
+  sigaltstack(&own, &previous_);
 }
 
-signal_stack::~signal_stack() {
-  sigaltstack(&previous_, nullptr);
-  os::discard(own_.ss_sp, own_.ss_size);
-}
+signal_stack::~signal_stack() { sigaltstack(&previous_, nullptr); }
 
 }  // namespace weft::sched

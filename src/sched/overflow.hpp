@@ -1,7 +1,7 @@
 // Reporting a stack overflow.
 #pragma once
 
-#include "sched/machine.hpp"
+#include <csignal>
 
 namespace weft::sched {
 
@@ -11,13 +11,12 @@ void watch_for_overflow() noexcept;
 // Gives a worker a guarded stack for signal handlers, for as long as this lives.
 class signal_stack {
  public:
-  explicit signal_stack(machine& m) noexcept;
+  signal_stack() noexcept;
   signal_stack(const signal_stack&) = delete;
   signal_stack& operator=(const signal_stack&) = delete;
   ~signal_stack();
 
  private:
-  stack_t own_{};
   stack_t previous_{};  // a sanitizer's, which it frees when the thread ends
 };
 

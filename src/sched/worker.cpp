@@ -129,6 +129,11 @@ void execute(machine& m, goroutine& next) noexcept {
   // It may have been woken before its last thread switched away from it.
   for (unsigned round = 0; !prepare_switch(*m.p(), next); ++round) detail::real_atomics::back_off(round);
   stop_if_exiting();
+  // Relaxed: the group's lock orders the monitor's store, which comes while this M has no P.
+  if (m.urgent.load(std::memory_order_relaxed) && m.p()->lender.load(std::memory_order_relaxed) == nullptr) {
+    m.urgent.store(false, std::memory_order_relaxed);
+    os::set_urgent(0, false);
+  }
   m.own.context.save(m.slots);
   detail::follow(plan_switch(m, m.own.context, nullptr, next));
   if (fiber::stack* const dead = std::exchange(m.dead_stack, nullptr)) free_dead_stack(m, *dead);
