@@ -66,6 +66,7 @@ class context_node : public counted {
 
   biased_lock lock_;
   std::atomic<std::errc> cause_{};
+  std::atomic<bool> swept_{false};  // a cancel has finished, so a later one has nothing to do
   const nanos deadline_;
   context_node* const parent_;  // holds a reference
   context_node* first_child_ = nullptr;

@@ -99,12 +99,14 @@ class mutex : public detail::timed_locking<mutex> {
   [[nodiscard]] result<void> acquire(const context& ctx, detail::nanos deadline,
                                      detail::wait_reason reason = detail::wait_reason::mutex) noexcept;
   [[nodiscard]] bool take_by_spinning() noexcept;
+  [[nodiscard]] bool take_during_exit() noexcept;
   // Releases guard_. False if the mutex was not locked.
   [[nodiscard]] bool release_to_waiter(detail::thread_state& thread) noexcept;
 
   detail::biased_lock guard_;
   std::atomic<bool> held_{false};
   bool waking_ = false;    // a woken waiter is on its way to try again, so unlock() need not wake another
+  bool handed_ = false;    // it is held for a goroutine that has yet to run
   bool starving_ = false;  // unlock() hands the mutex over
   detail::wait_queue waiters_;
 };

@@ -77,7 +77,15 @@ void retaker::inspect(processor& p, machine& m) noexcept {
     notes.slice_began = now_;
     notes.slice_began_cpu = 0;
   }
+  if (new_calls != 0 || new_switches != 0 || !m.in_runtime.load(std::memory_order_relaxed)) notes.progressed_at = now_;
   if (!m.runs_goroutine()) return;
+
+  // The runtime itself is stuck, as when a value's move allocates. A suspended thread may hold the lock.
+  if (now_ - notes.progressed_at >= millisecond && group.suspended.size() != 0 &&
+      os::activity_of(m.thread_id) != os::activity::runnable) {
+    notes.progressed_at = now_;
+    reassignment{}.release_suspended();
+  }
 
   if (!m.is_asked(request::upkeep) && now_ - p.last_upkeep.load(std::memory_order_relaxed) >= answer_time) {
     notes.upkeep_asked_at = now_;
@@ -112,12 +120,7 @@ bool retaker::retake_if_blocked(processor& p, machine& m, nanos cpu) noexcept {
     detail::real_atomics::heavy_fence();
     return true;
   });
-  if (!frozen) {
-    // The runtime itself is stuck, as when a value's move allocates. A suspended thread may hold the lock.
-    const bool stuck = activity != os::activity::runnable && used == 0 && wall >= answer_time;
-    if (stuck && group.suspended.size() != 0) reassignment{}.release_suspended();
-    return false;
-  }
+  if (!frozen) return false;
   const bool taken = take(p, m, [&](reassignment& moves) {
     processor& freed = moves.evict(m, m_state::blocked);
     machine* const holder =
@@ -212,17 +215,18 @@ void retaker::lend_for_prompt_work(bool waited_a_round) noexcept {
     if (m == nullptr || p->index >= group.procs() || !is_inattentive(*m) || (!for_global && p->prompt.size() == 0))
       continue;
     const bool lent = sched::freeze(*m) && take(*p, *m, [&](reassignment& moves) {
-      processor& freed = moves.evict(*m, m_state::computing);
-      freed.lender.store(m, std::memory_order_relaxed);
-      if (!moves.give_to_worker(freed)) {
-        moves.pass_on(freed);  // back to the lender, until there is a thread
-        return false;
-      }
-      // Every core may be computing.
-      machine& borrower = *freed.owner.load(std::memory_order_relaxed);
-      if (!borrower.urgent.exchange(true, std::memory_order_relaxed)) os::set_urgent(borrower.thread_id, true);
-      return true;
-    });
+                        processor& freed = moves.evict(*m, m_state::computing);
+                        freed.lender.store(m, std::memory_order_relaxed);
+                        if (!moves.give_to_worker(freed)) {
+                          moves.pass_on(freed);  // back to the lender, until there is a thread
+                          return false;
+                        }
+                        // Every core may be computing.
+                        machine& borrower = *freed.owner.load(std::memory_order_relaxed);
+                        if (!borrower.urgent.exchange(true, std::memory_order_relaxed))
+                          os::set_urgent(borrower.thread_id, true);
+                        return true;
+                      });
     for_global = for_global && !lent;
   }
 }

@@ -195,7 +195,8 @@ void recheck() noexcept {
   detail::real_atomics::full_fence();
   if (group.idle() == 0 || group.spinners() != 0) return;
   if (group.has_work()) return wake_spinner();
-  if (group.is_watched()) return;
+  // The M that armed a timer may have counted on watching it, and lost that place to another.
+  if (group.is_watched()) return group.poller.wake_by(group.next_timer());
   const os::nanos next = group.next_timer();
   const bool polled = group.poller.is_in_use();
   if (next == os::never && !polled) return;

@@ -54,6 +54,7 @@ struct monitor_notes {
   std::uint64_t switches = 0;
   std::uint32_t calls = 0;
   os::nanos seen_at = 0;
+  os::nanos progressed_at = 0;
   os::nanos slice_began = 0;
   os::nanos slice_began_cpu = 0;  // 0 until it is read
   os::nanos sampled_at = 0;

@@ -89,7 +89,12 @@ bool sleep_until_needed(machine& m, os::nanos spin) noexcept {
 
 // Null when the M has given up its P and is enlisted.
 goroutine* find_work(machine& m, processor& p) noexcept {
+  // A new slice begins here, so run_next, which shares the old one, must let the queues go first.
   m.slices.add();
+  if (p.peek_next() != nullptr && p.lender.load(std::memory_order_relaxed) == nullptr &&
+      (p.has_queued_work() || !group.queue.empty())) {
+    enqueue_yielding(m, p, *p.take_next());
+  }
   for (;;) {
     stop_if_exiting();
     const bool keeps = upkeep(m, p);

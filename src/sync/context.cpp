@@ -1,6 +1,6 @@
 // The tree of contexts. Nothing here recurses, so a chain may be of any length.
 //
-// A cancel walks the whole subtree itself, even where another has been, so that it can promise that all have ended.
+// A cancel walks the whole subtree itself, even where another is at work, so that it can promise that all have ended.
 // It holds a reference to the node that it is at, and through that to the ancestors.
 #include <weft/context.hpp>
 
@@ -115,9 +115,12 @@ context_node* context_node::end(stop_state*& to_stop) noexcept {
 }
 
 void context_node::cancel() noexcept {
+  if (swept_.load(std::memory_order_acquire)) return;
+  // Whoever sees the context end may drop the handle that this was called on.
+  const auto kept = shared<context_node>::borrow(this);
   // Callbacks run last, so that they find the whole subtree ended.
   std::vector<shared<stop_state>> stops;
-  shared<context_node> visited;  // empty at this node, which the caller holds
+  shared<context_node> visited;  // empty at this node
   for (context_node* node = this;;) {
     stop_state* stop = nullptr;
     context_node* next = node->end(stop);
@@ -132,6 +135,8 @@ void context_node::cancel() noexcept {
     node = next;
   }
   for (const shared<stop_state>& each : stops) each->stop();
+  // Release: pairs with the load above. A callback's cancel has not waited for the others' callbacks.
+  if (stops.empty() || !in_stop_callback()) swept_.store(true, std::memory_order_release);
 }
 
 stop_state* context_node::current_stop() noexcept {

@@ -4,8 +4,10 @@
 // it looks at its context: so it either takes the mutex, or leaves it with a holder whose unlock wakes the next.
 #include <weft/mutex.hpp>
 
+#include <weft/goroutine.hpp>
+
 #include "sched/group.hpp"
-#include "sched/spawn.hpp"
+#include "sched/lifetime.hpp"
 
 namespace weft {
 
@@ -27,9 +29,9 @@ class mutex::contender final : public detail::wait_case {
   [[nodiscard]] bool is_ready() const noexcept override { return !mutex_.is_held(); }
 
   [[nodiscard]] bool attempt(detail::wake_list& /*woken*/) noexcept override {
-    succeeded = is_ready();
-    if (succeeded) mutex_.set_held(true);
-    return succeeded;
+    has_taken = is_ready();
+    if (has_taken) mutex_.set_held(true);
+    return has_taken;
   }
 
   // After a wake-up without the mutex. True if it has now been taken.
@@ -45,7 +47,20 @@ class mutex::contender final : public detail::wait_case {
     return false;
   }
 
+  // After a wake-up with the mutex.
+  void accept() noexcept {
+    const scope entered{call::stays};
+    if (!sched::machine::of(entered.thread()).runs_goroutine()) return;
+    lock->lock(entered.thread());
+    const bool still_ours = std::exchange(mutex_.handed_, false);
+    lock->unlock(entered.thread());
+    if (!still_ours) sched::stop_if_exiting();
+  }
+
   [[nodiscard]] bool has_starved() const noexcept { return detail::clock_now() - began_ > starvation; }
+
+  bool has_taken = false;
+  bool was_handed = false;
 
  private:
   mutex& mutex_;
@@ -68,12 +83,27 @@ bool mutex::take_by_spinning() noexcept {
   return false;
 }
 
+// A static object's destructor must not queue behind goroutines that will never run, nor leave the mutex with one.
+bool mutex::take_during_exit() noexcept {
+  if (!sched::group.exiting.load(std::memory_order_relaxed) || goroutine_id() != 0) return false;
+  // A goroutine that holds it and is still running gets this long to unlock.
+  const nanos patience = detail::clock_now() + os::second;
+  for (unsigned round = 0; !try_lock(); detail::real_atomics::back_off(round++)) {
+    const scope entered{call::stays};
+    const holding guard{entered.thread(), guard_};
+    if (std::exchange(handed_, false)) set_held(false);
+    if (is_held() && detail::clock_now() > patience) return false;
+  }
+  return true;
+}
+
 result<void> mutex::acquire(const context& ctx, nanos deadline, detail::wait_reason reason) noexcept {
   if (const std::error_code ended = ctx.err()) return std::unexpected{ended};
-  if (take(call::may_wait) || take_by_spinning()) return {};
+  if (take(call::may_wait) || take_by_spinning() || (deadline == detail::never && take_during_exit())) return {};
   for (contender self{*this};;) {
     if (result<void> waited = detail::wait_for(self, reason, ctx, deadline); !waited) return waited;
-    if (self.succeeded || self.try_again()) break;
+    if (self.was_handed) self.accept();
+    if (self.was_handed || self.has_taken || self.try_again()) break;
   }
   detail::race::acquire(this);
   return {};
@@ -86,7 +116,8 @@ bool mutex::release_to_waiter(detail::thread_state& thread) noexcept {
   starving_ = hands_over && !waiters_.empty() && static_cast<contender*>(next)->has_starved();
   set_held(hands_over);
   if (next != nullptr) {
-    next->succeeded = hands_over;
+    static_cast<contender*>(next)->was_handed = hands_over;
+    handed_ = hands_over && next->owner->kind != sched::g_kind::plain_thread;
     waking_ = !hands_over;
   }
   guard_.unlock(thread);

@@ -5,6 +5,7 @@
 #include <weft/detail/selection.hpp>
 #include <weft/detail/waitable.hpp>
 
+#include "sched/group.hpp"
 #include "sched/park.hpp"
 #include "sched/timers.hpp"
 
@@ -108,7 +109,9 @@ switch_plan selection::begin(thread_state& thread) noexcept {
       return {};
     }
     const nanos deadline = earliest_deadline(start);
-    if (enqueue(thread)) return park_until(thread, deadline);
+    const bool parks = enqueue(thread);
+    claim_.finish_joining();
+    if (parks) return park_until(thread, deadline);
     withdraw(thread);
     std::construct_at(&claim_);
     m.running().set_status(sched::g_status::running);
@@ -145,7 +148,8 @@ void await_withdrawals(biased_lock& lock, const wait_queue& queue) noexcept {
   for (unsigned round = 0;; real_atomics::back_off(round++)) {
     const scope entered{call::stays};
     const holding guard{entered.thread(), lock};
-    if (!queue.awaits_withdrawal()) return;
+    // Once exit has begun, goroutines no longer withdraw.
+    if (!queue.awaits_withdrawal() || sched::group.exiting.load()) return;
   }
 }
 

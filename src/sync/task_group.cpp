@@ -73,7 +73,8 @@ void task_group::fail(std::exception_ptr error) noexcept {
   {
     const scope entered{call::stays};
     const detail::holding guard{entered.thread(), guard_};
-    if (!error_) error_.swap(error);
+    if (error_) return;
+    error_.swap(error);
   }
   context_.cancel();
 }

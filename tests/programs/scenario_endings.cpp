@@ -145,6 +145,32 @@ SCENARIO(no_deadlock) {
   require(weft::with_timeout(weft::context::background(), pause).wait() == std::errc::timed_out, "the time-out comes");
 }
 
+// With the mutex held across a sleep at first, its waiters starve, and it is then handed from one to the next.
+SCENARIO(lock_during_exit) {
+  static weft::mutex mutex;
+  static const struct flusher {
+    ~flusher() {
+      const std::lock_guard lock{mutex};
+      std::fputs("flushed", stdout);
+    }
+  } at_exit;
+  weft::run([] {
+    mutex.lock();
+    for (int i = 0; i < 200; ++i) {
+      weft::go([] {
+        for (;;) {
+          const std::lock_guard lock{mutex};
+          for (const auto until = weft::now() + 100us; weft::now() < until;) {
+          }
+        }
+      });
+    }
+    weft::sleep_for(20ms);
+    mutex.unlock();
+    weft::sleep_for(20ms);
+  });
+}
+
 [[gnu::noinline]] void first_racer(volatile int& shared) { shared = 1; }
 [[gnu::noinline]] void second_racer(volatile int& shared) { shared = 2; }
 

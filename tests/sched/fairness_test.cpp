@@ -47,6 +47,43 @@ ANY_CALLER_TEST(scheduling, pairs_that_take_turns_starve_neither_goroutines_nor_
   EXPECT_EQ(finished, 20);
 }
 
+// Every turn passes the processor from thread to thread, and no timer ever interrupts that.
+TEST_F(scheduling, a_pair_with_a_locked_goroutine_starves_nobody) {
+  const weft::chan<int> ball;
+  std::atomic<bool> stop = false;
+  std::atomic<int> turns = 0;
+  weft::wait_group players;
+  players.go([&] {
+    const weft::os_thread_lock lock;
+    while (!stop) ball.send(1);
+    ball.close();
+  });
+  players.go([&] {
+    while (ball.recv()) ++turns;
+  });
+  while (turns < 100) std::this_thread::yield();
+  auto stopper = weft::async([&] { stop = true; });
+  EXPECT_TRUE(stopper.wait(weft::with_timeout({}, 30s)));
+  stop = true;
+  players.wait();
+}
+
+// The sanitizers see what goes wrong here.
+GOROUTINE_TEST(scheduling, a_waker_may_destroy_what_the_woken_goroutine_was_using) {
+  weft::wait_group group;
+  for (int round = 0; round < scaled(5000, 5000, 300); ++round) {
+    const weft::chan<int> first;
+    const weft::chan<int> second;
+    group.go([&] { weft::select(weft::on_recv(first), weft::on_recv(second)); });
+    while (!first.try_send(1)) weft::yield();
+    const weft::context context = live_context();
+    group.go([&] { context.cancel(); });
+    while (!context.err()) weft::yield();
+    EXPECT_EQ(context.err(), std::errc::operation_canceled);
+  }
+  group.wait();
+}
+
 void respawn_until(const std::atomic<bool>& stop, weft::wait_group& group) {
   if (!stop) group.go([&] { respawn_until(stop, group); });
 }

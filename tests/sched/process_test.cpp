@@ -16,6 +16,12 @@ TEST_F(processes, main_returns_its_status_and_live_goroutines_are_dropped) {
   EXPECT_EQ(result.err, "");
 }
 
+TEST_F(processes, a_static_destructor_can_lock_a_mutex_that_goroutines_contend_for) {
+  const outcome result = run_scenario("lock_during_exit");
+  EXPECT_TRUE(clean(result));
+  EXPECT_EQ(result.out, "flushed");
+}
+
 TEST_F(processes, a_goroutine_may_call_exit) {
   const outcome result = run_scenario("exit_from_goroutine");
   EXPECT_EQ(result.status, 9);

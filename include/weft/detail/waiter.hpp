@@ -40,8 +40,16 @@ class wait_claim {
   }
   [[nodiscard]] const void* winner() const noexcept { return winner_.load(std::memory_order_relaxed); }
 
+  // A wait may be won while it is still joining its other queues. The winner waits that out before it goes on,
+  // since it may then destroy those queues' objects. Release and acquire order the joining before that.
+  void finish_joining() noexcept { joining_.store(false, std::memory_order_release); }
+  void await_joined() const noexcept {
+    for (unsigned round = 0; joining_.load(std::memory_order_acquire); ++round) real_atomics::back_off(round);
+  }
+
  private:
   std::atomic<const void*> winner_{nullptr};
+  std::atomic<bool> joining_{true};
 };
 
 struct waiter {
@@ -150,7 +158,10 @@ class wake_list {
   }
 
   void wake(thread_state& thread) noexcept {
-    while (goroutine* const woken = pop()) ready(thread, *woken);
+    while (first_ != nullptr) {
+      if (first_->claim != nullptr) first_->claim->await_joined();
+      ready(thread, *pop());
+    }
   }
 
  private:
