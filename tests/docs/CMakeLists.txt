@@ -1,0 +1,22 @@
+# Every ```cpp block in the README and under docs/ is a whole program. Each is built here, and must exit with 0.
+# A block that opens with "// Runs until" is a server, and is only built.
+file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})
+
+foreach(page IN LISTS pages)
+  cmake_path(GET page STEM stem)
+  file(READ ${page} rest)
+  set(number 0)
+  while(rest MATCHES "```cpp\n([^`]*)```(.*)")
+    set(sample "${CMAKE_MATCH_1}")
+    set(rest "${CMAKE_MATCH_2}")
+    math(EXPR number "${number} + 1")
+    set(name sample_${stem}_${number})
+    file(CONFIGURE OUTPUT ${name}.cc CONTENT "@sample@" @ONLY)
+    add_executable(${name} ${CMAKE_CURRENT_BINARY_DIR}/${name}.cc)
+    weft_test_target(${name})
+    if(NOT sample MATCHES "^// Runs until")
+      weft_add_test(${name} WEFT_MAXPROCS=2 ${name})
+    endif()
+  endwhile()
+endforeach()
