@@ -3,6 +3,8 @@
 
 #include <weft/error.hpp>
 
+#include "os/immortal.hpp"
+
 namespace weft {
 namespace {
 
@@ -11,16 +13,12 @@ class category final : public std::error_category {
   [[nodiscard]] const char* name() const noexcept override { return "weft"; }
   [[nodiscard]] std::string message(int code) const override {
     switch (static_cast<errc>(code)) {
-      case errc::closed:
-        return "closed";
-      case errc::missing_port:
-        return "the address has no port; write host:port";
-      case errc::invalid_port:
-        return "the address's port is not a number from 0 to 65535";
+      case errc::closed: return "closed";
+      case errc::missing_port: return "the address has no port; write host:port";
+      case errc::invalid_port: return "the address's port is not a number from 0 to 65535";
       case errc::invalid_host:
         return "the address's host is malformed; write a name, an IPv4 address, or an IPv6 address in brackets";
-      case errc::invalid_socket_path:
-        return "a Unix socket's path must have 1 to 107 bytes, none of them null";
+      case errc::invalid_socket_path: return "a Unix socket's path must have 1 to 107 bytes, none of them null";
     }
     return "unknown weft error";
   }
@@ -31,13 +29,7 @@ class category final : public std::error_category {
   }
 };
 
-// Goroutines may still compare error codes while static objects are destroyed.
-union immortal_category {
-  constexpr immortal_category() : instance() {}
-  ~immortal_category() {}  // NOLINT(modernize-use-equals-default): it must not destroy the member
-  category instance;
-};
-constinit const immortal_category the_category;
+constinit const os::immortal<category> the_category;
 
 }  // namespace
 

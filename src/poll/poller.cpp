@@ -7,11 +7,16 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 #include "os/log.hpp"
+#include "os/settings.hpp"
 
 namespace weft::poll {
 namespace {
+
+// No record has this index.
+constexpr std::uint64_t own_key = ~std::uint64_t{0};
 
 int required(int outcome, const char* call) noexcept {
   if (outcome < 0) {
@@ -29,17 +34,28 @@ void poller::open() noexcept {
   interrupter_ = required(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd");
   timer_ = required(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK), "timerfd_create");
   for (const int own : {interrupter_, timer_}) {
-    epoll_event interest{.events = EPOLLIN | EPOLLET, .data = {}};
+    epoll_event interest{.events = EPOLLIN | EPOLLET, .data = {.u64 = own_key}};
     required(epoll_ctl(epoll_, EPOLL_CTL_ADD, own, &interest), "epoll_ctl");
   }
+  descriptors.use(epoll_);
+  logs_ = os::read_debug_settings().netpolldebug != 0;
 }
 
-bool poller::collect(detail::thread_state& /*thread*/, detail::wake_list& /*woken*/, bool block) noexcept {
+bool poller::collect(detail::thread_state& thread, detail::wake_list& woken, bool block) noexcept {
   const os::errno_keeper keeper;
-  std::array<epoll_event, 2> events;
+  // This may be on a small goroutine stack.
+  std::array<epoll_event, 128> events;
   const int count = epoll_wait(epoll_, events.data(), events.size(), block ? -1 : 0);
   if (count < 0 && errno != EINTR) required(count, "epoll_wait");
-  return count > 0;
+  bool own_event = false;
+  for (const epoll_event& event : std::span{events}.first(static_cast<std::size_t>(std::max(count, 0)))) {
+    if (event.data.u64 == own_key) {
+      own_event = true;
+    } else {
+      deliver(thread, event.data.u64, event.events, woken);
+    }
+  }
+  return own_event;
 }
 
 void poller::interrupt() const noexcept { required(eventfd_write(interrupter_, 1), "write"); }

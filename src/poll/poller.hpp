@@ -10,6 +10,7 @@
 
 #include "os/clock.hpp"
 #include "os/futex.hpp"
+#include "poll/registry.hpp"
 
 namespace weft::poll {
 
@@ -23,10 +24,12 @@ class poller {
   bool collect(detail::thread_state& thread, detail::wake_list& woken, bool block) noexcept;
 
   // Whether any descriptor is registered. A hint, or ordered by the caller's fence.
-  [[nodiscard]] bool is_in_use() const noexcept { return false; }
+  [[nodiscard]] bool is_in_use() const noexcept { return !descriptors.empty(); }
 
   // Whether any goroutine or thread waits for a descriptor. For the deadlock check; it may be slow.
-  [[nodiscard]] bool has_waiters(detail::thread_state& /*thread*/) noexcept { return false; }
+  [[nodiscard]] bool has_waiters(detail::thread_state& thread) const noexcept {
+    return is_in_use() && any_descriptor_has_waiters(thread);
+  }
 
   // Makes the current or the next blocking collect() return.
   void interrupt() const noexcept;
@@ -37,7 +40,13 @@ class poller {
   // For the watcher, before it looks for the next deadline.
   void forget_past_alarm(os::nanos now) noexcept;
 
+  // Whether netpolldebug is set. It does not change after open().
+  [[nodiscard]] bool logs() const noexcept { return logs_; }
+
+  registry descriptors;
+
  private:
+  bool logs_ = false;
   int epoll_ = -1;
   int interrupter_ = -1;
   int timer_ = -1;

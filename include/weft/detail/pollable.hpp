@@ -158,7 +158,7 @@ class io_turn {
   [[nodiscard]] std::error_code await(const context& ctx) noexcept;
   [[nodiscard]] std::error_code wait_with_limits(const context& ctx, nanos deadline) noexcept;
   // These run under the descriptor's lock.
-  [[nodiscard]] verdict advance(bool is_plain_thread) noexcept;
+  [[nodiscard]] verdict advance() noexcept;
   [[nodiscard]] bool may_proceed() const noexcept;
   [[nodiscard]] wait_queue& queue() const noexcept;
 

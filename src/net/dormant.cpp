@@ -1,0 +1,122 @@
+// go_when_readable: a goroutine that waits for a descriptor before it has started, and so has no stack.
+//
+// It is reserved beforehand, since the poller wakes it where nothing can be allocated. Its waiter and its timer are on
+// the heap, and share a claim. If it was woken only because the deadline moved, it leaves a successor and ends.
+#include <atomic>
+#include <memory>
+
+#include <weft/detail/pollable.hpp>
+#include <weft/goroutine.hpp>
+
+#include "net/registration.hpp"
+#include "sched/park.hpp"
+#include "sched/spawn.hpp"
+#include "sched/timers.hpp"
+
+namespace weft::detail {
+namespace {
+
+using poll::descriptor;
+
+// It holds a reference to the record.
+class dormant_call {
+ public:
+  dormant_call(descriptor& record, std::uint32_t edges_seen, std::move_only_function<void()> body) noexcept
+      : record_(record), side_(record.side_for(direction::read)), edges_seen_(edges_seen), body_(std::move(body)) {}
+
+  // The goroutine takes `self` over.
+  static void launch(std::unique_ptr<dormant_call> self) {
+    goroutine& runner = goroutine::of_storage(reserve_goroutine(nullptr));
+    dormant_call* const launched = self.release();
+    race::release(&runner);
+    const scope entered{call::stays};
+    sched::machine& m = sched::machine::of(entered.thread());
+    ::new (runner.storage.data()) dormant_call*(launched);
+    runner.set_body(run);
+    sched::activate(m, runner);
+    sched::mark_waiting(runner, wait_reason::io);
+    launched->enqueue(m, runner);
+    // Release: pairs with withdraw(), and publishes the timer.
+    launched->is_armed_.store(true, std::memory_order_release);
+  }
+
+ private:
+  // Under the record's lock.
+  [[nodiscard]] bool is_due() const noexcept {
+    return record_.closed || side_.edges != edges_seen_ || side_.is_past_deadline();
+  }
+
+  void enqueue(sched::machine& m, goroutine& runner) noexcept {
+    waiter_.owner = &runner;
+    waiter_.claim = &claim_;
+    {
+      waking_guard guard{m, record_.lock};
+      if (is_due() && claim_.win(&waiter_)) return guard.woken.add(waiter_);
+      side_.edge_waiters.push_back(waiter_);
+      limit_.deadline = side_.deadline;
+    }
+    if (limit_.deadline == never) return;
+    limit_.subject = &claim_;
+    limit_.sleeper = &runner;
+    limit_.fire = [](thread_state& /*thread*/, sched::timer& self, nanos /*now*/) noexcept {
+      return static_cast<wait_claim*>(self.subject)->win(&self) ? self.sleeper : nullptr;
+    };
+    sched::arm(m, limit_, false);
+  }
+
+  // Returns is_due(), and then has dropped the reference.
+  [[nodiscard]] bool withdraw() noexcept {
+    const scope entered{call::stays};
+    // The launcher is inside a scope, a few steps from its end.
+    for (unsigned round = 0; !is_armed_.load(std::memory_order_acquire); ++round) real_atomics::back_off(round);
+    sched::disarm(entered.thread(), limit_);
+    {
+      const holding guard{entered.thread(), record_.lock};
+      if (claim_.winner() != &waiter_) side_.edge_waiters.withdraw(waiter_);
+      if (!is_due()) return false;
+    }
+    poll::drop_reference(entered.thread(), record_);
+    return true;
+  }
+
+  static void run(void* storage) {
+    race::hide();
+    dormant_call* const launched = *std::launder(static_cast<dormant_call**>(storage));
+    race::show();
+    const std::unique_ptr<dormant_call> self{launched};
+    net::log_wake(direction::read, self->record_.number);
+    if (self->withdraw()) return self->body_();
+    launch(std::make_unique<dormant_call>(self->record_, self->edges_seen_, std::move(self->body_)));
+  }
+
+  descriptor& record_;
+  poll::side& side_;
+  std::uint32_t edges_seen_;
+  std::atomic<bool> is_armed_{false};
+  std::move_only_function<void()> body_;
+  waiter waiter_{};
+  wait_claim claim_;
+  sched::timer limit_;
+};
+
+}  // namespace
+
+void go_when_readable(descriptor* record, std::move_only_function<void()> body) {
+  if (record == nullptr) return go(std::move(body));
+  std::uint32_t edges = 0;
+  const bool may_have_data = net::under_lock(*record, [&] {
+    const poll::side& side = record->side_for(direction::read);
+    edges = side.edges;
+    return side.ready || side.taken;
+  });
+  if (may_have_data) {
+    const pin pinned{record};
+    if (net::is_ready_now(pinned.number(), direction::read).value_or(true)) return go(std::move(body));
+  }
+  auto waiting = std::make_unique<dormant_call>(*record, edges, std::move(body));
+  net::under_lock(*record, [record] { ++record->references; });
+  net::log_wait(direction::read, record->number);
+  dormant_call::launch(std::move(waiting));
+}
+
+}  // namespace weft::detail

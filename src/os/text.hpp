@@ -1,0 +1,27 @@
+// Reading the text that users write: settings and addresses.
+#pragma once
+
+#include <algorithm>
+#include <charconv>
+#include <concepts>
+#include <optional>
+#include <string_view>
+
+namespace weft::os {
+
+[[nodiscard]] inline std::string_view trimmed(std::string_view text) noexcept {
+  constexpr std::string_view spaces = " \t\r\n\v\f";
+  text.remove_prefix(std::min(text.find_first_not_of(spaces), text.size()));
+  return text.substr(0, text.find_last_not_of(spaces) + 1);
+}
+
+// Nothing unless `digits` is all decimal digits, and fits.
+template <std::unsigned_integral Number>
+[[nodiscard]] std::optional<Number> whole_number(std::string_view digits) noexcept {
+  Number number = 0;
+  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
+  if (error != std::errc{} || end != digits.end()) return std::nullopt;
+  return number;
+}
+
+}  // namespace weft::os
