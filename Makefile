@@ -4,6 +4,7 @@
 #   make test                      the optimised suite; also test-asan, test-tsan and test-portable
 #   make yardstick                 build build/yardstick
 #   make bench [ARGS=...] [GO=...] compare with Go and Boost.Fiber; see bench/README.md
+#   make bench-net [ARGS=...]      compare echo servers with Go's and a bare loop; make bench-file for files
 #   make format, make lint         apply clang-format; check with clang-format and clang-tidy
 
 DIR = /usr/include
@@ -15,7 +16,7 @@ SOURCES = $(shell find include src tests examples bench -name '*.[ch]pp')
 # Recipes read these from the environment, so that any character may appear in them.
 export DIR TOP GO
 
-.PHONY: run test test-release test-asan test-tsan test-portable yardstick bench format lint clean configured
+.PHONY: run test test-release test-asan test-tsan test-portable yardstick bench bench-net bench-file go-programs uring format lint clean configured
 .NOTPARALLEL:
 
 run: configured
@@ -34,20 +35,34 @@ yardstick: configured
 	cmake --build --preset release --parallel $(JOBS) --target yardstick
 	ln -sf release/bench/yardstick build/yardstick
 
-bench: yardstick
-	@scripts/check-go "$$GO"
+bench: yardstick go-programs
 	@scripts/setup bench
-	"$$GO" build -C bench/go -buildvcs=false -o ../../build/go/ ./...
 	cmake -B build/release -DWEFT_BENCH_BOOST=ON
 	cmake --build --preset release --parallel $(JOBS) --target benchmarks
 	python3 bench/compare.py $(ARGS)
+
+bench-net: go-programs uring
+	cmake --build --preset release --parallel $(JOBS) --target yardstick echo-load epoll-echo uring-echo
+	python3 bench/compare_net.py $(ARGS)
+
+bench-file: uring
+	cmake --build --preset release --parallel $(JOBS) --target file-io
+	build/release/bench/file-io build
+
+go-programs:
+	@scripts/check-go "$$GO"
+	"$$GO" build -C bench/go -buildvcs=false -o ../../build/go/ ./...
+
+uring: configured
+	@scripts/setup bench-net
+	cmake -B build/release -DWEFT_BENCH_URING=ON
 
 format:
 	@scripts/setup format
 	@clang-format-19 -i $(SOURCES)
 
 lint:
-	@scripts/setup build test bench format lint
+	@scripts/setup build test bench bench-net format lint
 	@clang-format-19 --dry-run --Werror $(SOURCES)
 	cmake --preset lint
 	run-clang-tidy-19 -quiet -p build/lint -j $(JOBS) '\.cpp$$'

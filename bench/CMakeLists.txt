@@ -1,6 +1,7 @@
 # The yardstick's C++ twins and the experiments; README.md describes them. `benchmarks` builds them all.
 
 option(WEFT_BENCH_BOOST "Also build the Boost.Fiber twin of the yardstick" OFF)
+option(WEFT_BENCH_URING "Also build the programs that measure io_uring" OFF)
 
 add_library(bench_common STATIC common/command_line.cpp common/measure.cpp)
 target_include_directories(bench_common PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
@@ -21,6 +22,15 @@ foreach(name yardstick periodic spinners monitor)
   weft_benchmark(${name} weft/${name}.cpp weft::weft)
 endforeach()
 
+weft_benchmark(echo-load net/echo_load.cpp)
+weft_benchmark(epoll-echo net/epoll_echo.cpp)
+
+if(WEFT_BENCH_URING)
+  find_library(uring_library uring REQUIRED)
+  weft_benchmark(uring-echo net/uring_echo.cpp ${uring_library})
+  weft_benchmark(file-io net/file_io.cpp weft::weft ${uring_library})
+endif()
+
 if(WEFT_BENCH_BOOST)
   find_package(Boost CONFIG REQUIRED COMPONENTS fiber context)
   find_package(Threads REQUIRED)
@@ -29,5 +39,7 @@ endif()
 
 if(WEFT_BUILD_TESTS)
   add_test(NAME yardstick COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/test.sh $<TARGET_FILE:yardstick>)
-  set_tests_properties(yardstick PROPERTIES TIMEOUT 120)
+  add_test(NAME echo_load COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/net/test.sh $<TARGET_FILE:echo-load>
+                                  $<TARGET_FILE:yardstick> $<TARGET_FILE:epoll-echo>)
+  set_tests_properties(yardstick echo_load PROPERTIES TIMEOUT 120)
 endif()

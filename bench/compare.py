@@ -165,7 +165,7 @@ def positive(text):
     return int(text)
 
 
-def processor_list(text):
+def positive_list(text):
     return [positive(item) for item in text.split(",")]
 
 
@@ -176,17 +176,22 @@ def peer_list(text):
     return peers
 
 
-def make_parser():
+def add_folders(parser):
     build = pathlib.Path(__file__).resolve().parent.parent / "build"
+    add = parser.add_argument
+    add("--cpp-dir", type=pathlib.Path, default=build / "release/bench", help="the C++ programs (build/release/bench)")
+    add("--go-dir", type=pathlib.Path, default=build / "go", help="the Go programs (build/go)")
+
+
+def make_parser():
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("jobs", nargs="*", metavar="JOB", help=f"WORKLOAD, WORKLOAD:N, {', '.join(EXPERIMENTS)} (every workload)")
     add("--runs", type=positive, default=5, help="runs of each program on each job (5)")
-    add("--procs", type=processor_list, default=[1, 2], help="numbers of processors (1,2)")
+    add("--procs", type=positive_list, default=[1, 2], help="numbers of processors (1,2)")
     add("--peers", type=peer_list, default=list(PEERS), help="some of go,boost, or none (go,boost)")
     add("--limit", type=positive, default=30, help="seconds that one run may take (30)")
-    add("--cpp-dir", type=pathlib.Path, default=build / "release/bench", help="the C++ programs (build/release/bench)")
-    add("--go-dir", type=pathlib.Path, default=build / "go", help="the Go programs (build/go)")
+    add_folders(parser)
     return parser
 
 

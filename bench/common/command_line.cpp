@@ -1,4 +1,4 @@
-// The table of workloads, and the parsing of `yardstick WORKLOAD [N] | list`.
+// The table of workloads, and the parsing of `yardstick WORKLOAD [N] | list | echo-server PORT`.
 #include "common/command_line.hpp"
 
 #include <algorithm>
@@ -42,18 +42,10 @@ constexpr auto specifications = std::to_array<specification>({
     {"parked", 100'000, 1, "bytes"},
 });
 
-int64_t parse_size(std::string_view text, int64_t step) {
-  int64_t n = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), n);
-  if (error != std::errc{} || end != text.end() || n <= 0 || n % step != 0) {
-    throw std::invalid_argument{"N must be a positive multiple of " + std::to_string(step)};
-  }
-  return n;
-}
-
-void dispatch(std::span<char*> arguments, const workload_set& workloads, launcher launch) {
+void dispatch(std::span<char*> arguments, const workload_set& workloads, launcher launch, server echo) {
   if (arguments.size() < 2 || arguments.size() > 3) throw std::invalid_argument{"wrong number of arguments"};
   const std::string_view name = arguments[1];
+  if (name == "echo-server" && echo != nullptr) return echo(parse_port(arguments.size() == 3 ? arguments[2] : ""));
   if (name == "list") {
     for (const specification& each : specifications) {
       if (workloads.contains(each.name)) std::cout << each.name << '\n';
@@ -68,13 +60,31 @@ void dispatch(std::span<char*> arguments, const workload_set& workloads, launche
 
 }  // namespace
 
-int run_command(std::span<char*> arguments, const workload_set& workloads, launcher launch) {
+int64_t parse_size(std::string_view text, int64_t step) {
+  int64_t n = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), n);
+  if (error != std::errc{} || end != text.end() || n <= 0 || n % step != 0) {
+    throw std::invalid_argument{"N must be a positive multiple of " + std::to_string(step)};
+  }
+  return n;
+}
+
+std::uint16_t parse_port(std::string_view text) {
+  std::uint16_t port = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), port);
+  if (error != std::errc{} || end != text.end()) throw std::invalid_argument{"PORT must be between 0 and 65535"};
+  return port;
+}
+
+void announce_echo_server(std::uint16_t port) { std::cout << "echo-server " << port << " port\n" << std::flush; }
+
+int run_command(std::span<char*> arguments, const workload_set& workloads, launcher launch, server echo) {
   try {
-    dispatch(arguments, workloads, launch);
+    dispatch(arguments, workloads, launch, echo);
     std::cout.flush();
     return 0;
   } catch (const std::invalid_argument& error) {
-    std::cerr << "yardstick: " << error.what() << "\nusage: yardstick WORKLOAD [N] | list\n";
+    std::cerr << "yardstick: " << error.what() << "\nusage: yardstick WORKLOAD [N] | list | echo-server PORT\n";
     return 2;
   } catch (const std::exception& error) {
     std::cerr << "yardstick: " << arguments[1] << ": " << error.what() << '\n';

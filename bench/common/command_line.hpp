@@ -1,6 +1,7 @@
 // The yardstick's command line, sizes and exit codes, which are those of go/main.go.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <map>
 #include <span>
@@ -18,7 +19,19 @@ using workload_set = std::map<std::string_view, workload>;
 // Calls `body(n)` as a goroutine of the runtime, and returns its result or rethrows.
 using launcher = double (*)(workload body, std::int64_t n);
 
+// Listens on 127.0.0.1:`port`, calls announce_echo_server, and serves until the process is ended.
+using server = void (*)(std::uint16_t port);
+
+// What an echo server has for each connection.
+inline constexpr std::size_t echo_buffer_size = 4096;
+
+void announce_echo_server(std::uint16_t port);
+
+// These throw std::invalid_argument.
+std::int64_t parse_size(std::string_view text, std::int64_t step);
+std::uint16_t parse_port(std::string_view text);
+
 // Does what `arguments`, the program's name first, ask for. Returns the exit status.
-int run_command(std::span<char*> arguments, const workload_set& workloads, launcher launch);
+int run_command(std::span<char*> arguments, const workload_set& workloads, launcher launch, server echo = nullptr);
 
 }  // namespace bench

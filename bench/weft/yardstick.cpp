@@ -98,6 +98,27 @@ workload_set all_workloads() {
   return workloads;
 }
 
+void echo(const weft::net::tcp_conn& conn) {
+  std::array<char, echo_buffer_size> buffer;
+  for (;;) {
+    const weft::result<std::size_t> count = conn.read(buffer);
+    if (!count || *count == 0 || !conn.write(std::string_view{buffer.data(), *count})) return;
+  }
+}
+
+void serve_echo(std::uint16_t port) {
+  weft::run([=] {
+    const auto listener = weft::net::listen("127.0.0.1:" + std::to_string(port));
+    if (!listener) throw std::system_error{listener.error()};
+    announce_echo_server(listener->port());
+    for (;;) {
+      auto accepted = listener->accept();
+      if (!accepted) throw std::system_error{accepted.error()};
+      weft::go([conn = std::move(*accepted)] { echo(conn); });
+    }
+  });
+}
+
 double launch(workload body, int64_t n) {
   return weft::run([=] { return body(n); });
 }
@@ -106,5 +127,5 @@ double launch(workload body, int64_t n) {
 }  // namespace bench
 
 int main(int argc, char** argv) {
-  return bench::run_command({argv, argv + argc}, bench::all_workloads(), bench::launch);
+  return bench::run_command({argv, argv + argc}, bench::all_workloads(), bench::launch, bench::serve_echo);
 }
