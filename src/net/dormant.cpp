@@ -2,7 +2,6 @@
 //
 // It is reserved beforehand, since the poller wakes it where nothing can be allocated. Its waiter and its timer are on
 // the heap, and share a claim. If it was woken only because the deadline moved, it leaves a successor and ends.
-#include <atomic>
 #include <memory>
 
 #include <weft/detail/pollable.hpp>
@@ -36,8 +35,7 @@ class dormant_call {
     sched::activate(m, runner);
     sched::mark_waiting(runner, wait_reason::io);
     launched->enqueue(m, runner);
-    // Release: pairs with withdraw(), and publishes the timer.
-    launched->is_armed_.store(true, std::memory_order_release);
+    launched->claim_.finish_joining();
   }
 
  private:
@@ -48,10 +46,10 @@ class dormant_call {
 
   void enqueue(sched::machine& m, goroutine& runner) noexcept {
     waiter_.owner = &runner;
-    waiter_.claim = &claim_;
     {
       waking_guard guard{m, record_.lock};
       if (is_due() && claim_.win(&waiter_)) return guard.woken.add(waiter_);
+      waiter_.claim = &claim_;
       side_.edge_waiters.push_back(waiter_);
       limit_.deadline = side_.deadline;
     }
@@ -67,8 +65,8 @@ class dormant_call {
   // Returns is_due(), and then has dropped the reference.
   [[nodiscard]] bool withdraw() noexcept {
     const scope entered{call::stays};
-    // The launcher is inside a scope, a few steps from its end.
-    for (unsigned round = 0; !is_armed_.load(std::memory_order_acquire); ++round) real_atomics::back_off(round);
+    // The poller or the timer may have started this goroutine while its launcher was still arming the timer.
+    claim_.await_joined();
     sched::disarm(entered.thread(), limit_);
     {
       const holding guard{entered.thread(), record_.lock};
@@ -92,7 +90,6 @@ class dormant_call {
   descriptor& record_;
   poll::side& side_;
   std::uint32_t edges_seen_;
-  std::atomic<bool> is_armed_{false};
   std::move_only_function<void()> body_;
   waiter waiter_{};
   wait_claim claim_;

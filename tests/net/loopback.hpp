@@ -1,0 +1,65 @@
+// What the socket tests share: connected pairs on loopback, and reads that return text.
+#pragma once
+
+#include <array>
+#include <string>
+
+#include "support/harness.hpp"
+
+namespace weft_test {
+
+namespace net = weft::net;
+
+// For a step that the rest of a test cannot do without.
+template <class T>
+T must(weft::result<T> outcome) {
+  if (!outcome) throw std::system_error{outcome.error()};
+  if constexpr (!std::is_void_v<T>) return std::move(*outcome);
+}
+
+struct tcp_pair {
+  explicit tcp_pair(std::string_view local = "127.0.0.1:0") {
+    const net::tcp_listener listener = must(net::listen(local));
+    client = must(net::dial(listener.local_address()));
+    server = must(listener.accept());
+  }
+
+  net::tcp_conn client;
+  net::tcp_conn server;
+};
+
+// What one read gives.
+template <std::derived_from<net::basic_socket> Socket>
+std::string read_some(const Socket& socket) {
+  std::array<char, 4096> buffer;
+  return {buffer.data(), must(socket.read(buffer))};
+}
+
+inline std::string read_to_end(const net::stream_conn& conn) {
+  std::string all;
+  for (std::string piece; !(piece = read_some(conn)).empty();) all += piece;
+  return all;
+}
+
+inline std::error_code read_error(const net::stream_conn& conn, const weft::context& ctx = {}) {
+  std::array<char, 16> buffer;
+  return error_of(conn.read(ctx, buffer));
+}
+
+// Text in which a lost, doubled or misplaced piece shows.
+inline std::string numbered_text(std::size_t size) {
+  std::string text;
+  for (int i = 0; text.size() < size; ++i) text.append(std::to_string(i)).append(" ");
+  text.resize(size);
+  return text;
+}
+
+// Makes a write of a megabyte wait for its reader.
+inline void shrink_buffers(const tcp_pair& pair) {
+  must(pair.client.set_option(SOL_SOCKET, SO_SNDBUF, 64 * 1024));
+  must(pair.server.set_option(SOL_SOCKET, SO_RCVBUF, 128 * 1024));
+}
+
+inline constexpr std::size_t megabyte = std::size_t{1} << 20U;
+
+}  // namespace weft_test
