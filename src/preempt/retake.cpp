@@ -51,6 +51,9 @@ retaker::outcome retaker::round(nanos now) noexcept {
   if (!has_free_processor() && sched::is_poll_late(now)) sched::poll_now(self_, now);
   lend_for_prompt_work(prompt_waited);
   sched::recheck();
+  // The thread that was given the P needs some time to wake, and then to block in its turn.
+  outcome_.retook =
+      last_block_ == now || (now - last_block_ < 200 * microsecond && blocks_in_a_row_ > 2 && group.has_work());
   return outcome_;
 }
 
@@ -134,7 +137,6 @@ bool retaker::retake_if_blocked(processor& p, machine& m, nanos cpu) noexcept {
   });
   if (!taken) return false;
   self_.handoffs.add();
-  outcome_.retook = true;
   last_block_ = now_;
   // Making a thread takes longer than noticing that one is needed, so in a burst they are made ahead.
   const std::uint32_t wanted = std::min({++blocks_in_a_row_ / 2, p.ring.size(), 8U});

@@ -14,7 +14,7 @@ class retaker {
   explicit retaker(sched::machine& self) noexcept : self_(self) {}
 
   struct outcome {
-    bool retook = false;            // from a blocked thread: more are likely to block soon
+    bool retook = false;            // from a blocked thread, just now: more are likely to block soon
     os::nanos wake_by = os::never;  // a timer that only the monitor can fire
   };
 

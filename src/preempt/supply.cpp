@@ -6,6 +6,7 @@
 
 #include <pthread.h>
 
+#include <algorithm>
 #include <atomic>
 
 #include <weft/thread.hpp>
@@ -178,6 +179,9 @@ void sched::services::start() {
   watch_for_overflow();
   preempt::prepare_suspension();
   preempt::start_supply();
+  // Once every core computes, a new thread waits milliseconds for its first turn. So one is made to spare (hoglate).
+  const auto limit = static_cast<std::uint32_t>(preempt::most_workers.load());
+  request_workers(std::min({group.procs() + 1, 3U, limit}));
 }
 
 void sched::services::request_workers(std::uint32_t count) noexcept {

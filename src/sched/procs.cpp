@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <cstdlib>
 #include <optional>
 #include <string_view>
 
@@ -15,6 +14,7 @@
 #include "os/cgroup.hpp"
 #include "os/log.hpp"
 #include "os/memory.hpp"
+#include "os/settings.hpp"
 #include "sched/group.hpp"
 #include "sched/lifetime.hpp"
 
@@ -32,17 +32,9 @@ std::uint32_t default_procs() {
   return std::min(static_cast<std::uint32_t>(os::default_procs(cpus, os::cpu_quota())), most_procs);
 }
 
-std::string_view trimmed_variable(const char* name) noexcept {
-  constexpr std::string_view spaces = " \t\r\n\v\f";
-  const char* const raw = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): weft never changes the environment
-  std::string_view value = raw != nullptr ? raw : "";
-  value.remove_prefix(std::min(value.find_first_not_of(spaces), value.size()));
-  return value.substr(0, value.find_last_not_of(spaces) + 1);
-}
-
 std::optional<std::uint32_t> procs_from_environment(std::uint32_t fallback) noexcept {
   for (const char* const name : {"WEFT_MAXPROCS", "GOMAXPROCS"}) {
-    const std::string_view value = trimmed_variable(name);
+    const std::string_view value = os::trimmed_variable(name);
     if (value.empty()) continue;
     const std::string_view digits = value.substr(value.starts_with('+') ? 1 : 0);
     std::uint32_t procs = 0;

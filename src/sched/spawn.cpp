@@ -50,7 +50,7 @@ WEFT_INLINE void end_goroutine(machine& m, goroutine& self) noexcept {
 
   processor* const p = m.p();
   goroutine* next = nullptr;
-  if (p != nullptr && !m.retiring && !m.sanitized && stack.size == fiber::default_stack) [[likely]] {
+  if (p != nullptr && !m.retiring && !m.sanitized) [[likely]] {
     if (m.requests.load(std::memory_order_relaxed) != 0) [[unlikely]] {
       stop_if_exiting();
       end_slice_if_asked(m, *p);
@@ -66,7 +66,8 @@ WEFT_INLINE void end_goroutine(machine& m, goroutine& self) noexcept {
       fiber::float_modes::initial().replace(m.discarded.modes);
       return;
     }
-    if (next != nullptr && prepare_switch(*p, *next)) {
+    // Only the P's own cache can take a stack that is still in use.
+    if (next != nullptr && stack.size == fiber::default_stack && prepare_switch(*p, *next)) {
       p->stacks.give(stack);
       detail::follow(plan_switch(m, m.discarded, &stack, *next));
       __builtin_unreachable();
