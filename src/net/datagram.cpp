@@ -1,8 +1,7 @@
 // Datagram sockets.
 #include <weft/net/datagram.hpp>
 
-#include <algorithm>
-
+#include "net/endpoint.hpp"
 #include "net/native_socket.hpp"
 #include "net/race.hpp"
 
@@ -67,7 +66,7 @@ result<udp_socket> dial_udp(const context& ctx, std::string_view host_and_port) 
   result<std::vector<address>> found = lookup(ctx, host_and_port);
   if (!found) return std::unexpected{found.error()};
   // Nothing tells whether anyone listens, so prefer the address that listen_udp() would take.
-  std::ranges::stable_partition(*found, [](const address& each) { return each.family() == family::ipv4; });
+  prefer_ipv4(*found);
   result<detail::pollable> io;
   for (const address& each : *found) {
     io = open_connected(ctx, each, SOCK_DGRAM);

@@ -1,6 +1,7 @@
 // "host:port" taken apart, before any name in it is looked up.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -23,5 +24,10 @@ struct endpoint {
 [[nodiscard]] std::optional<address> ip_address(std::string_view host, std::uint16_t port);
 
 [[nodiscard]] result<std::vector<address>> lookup(const context& ctx, const endpoint& wanted);
+
+// Moves the first IPv4 address, if there is one, to the front.
+inline void prefer_ipv4(std::vector<address>& found) noexcept {
+  std::ranges::rotate(found, std::ranges::find(found, family::ipv4, &address::family));
+}
 
 }  // namespace weft::net

@@ -136,10 +136,10 @@ result<pollable> open_bound(std::string_view host_and_port, int type, const list
     if (both || both.error() != std::errc::address_family_not_supported || options.ipv6_only) return both;
     return open_bound(*ip_address("0.0.0.0", local->port), type, options);
   }
-  const result<std::vector<address>> found = lookup({}, *local);
+  result<std::vector<address>> found = lookup({}, *local);
   if (!found) return std::unexpected{found.error()};
-  const auto ipv4 = std::ranges::find(*found, family::ipv4, &address::family);
-  return open_bound(ipv4 != found->end() ? *ipv4 : found->front(), type, options);
+  prefer_ipv4(*found);
+  return open_bound(found->front(), type, options);
 }
 
 result<pollable> open_connected(const context& ctx, const address& remote, int type) noexcept {

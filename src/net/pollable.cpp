@@ -198,6 +198,7 @@ std::error_code io_turn::wait_with_limits(const context& ctx, nanos deadline) no
 std::error_code io_turn::await(const context& ctx) noexcept {
   if (const std::error_code ended = ctx.err()) return ended;
   if (record_ == nullptr) return errc::closed;
+  if (number_ >= 0) race::release(record_);  // the call just made comes before the number's release
   for (;;) {
     verdict next = verdict::wait;
     nanos deadline = never;
