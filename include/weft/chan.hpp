@@ -81,7 +81,7 @@ class basic_chan {
   }
 
   // Sends if that needs no wait; otherwise leaves `value` as it was. Throws closed_channel_error if closed.
-  bool try_send(T&& value) const  // NOLINT(modernize-use-nodiscard): dropping a value is a common use
+  bool try_send(T&& value) const
     requires sends
   {
     const detail::transfer outcome = core_ ? core()->try_send(value) : detail::transfer::blocked;
@@ -89,14 +89,14 @@ class basic_chan {
     return outcome == detail::transfer::done;
   }
 
-  bool try_send(const T& value) const  // NOLINT(modernize-use-nodiscard)
+  bool try_send(const T& value) const
     requires sends && std::copy_constructible<T>
   {
     return try_send(T(value));
   }
 
   // Waits for a value. Empty once the channel is closed and drained.
-  WEFT_INLINE std::optional<T> recv() const  // NOLINT(modernize-use-nodiscard): a signal carries no value
+  WEFT_INLINE std::optional<T> recv() const
     requires receives
   {
     if (!core_) detail::wait_forever(detail::wait_reason::chan_receive_nil);
@@ -123,7 +123,7 @@ class basic_chan {
   }
 
   // A value, if one can be had without waiting.
-  std::optional<T> try_recv() const  // NOLINT(modernize-use-nodiscard): draining is a common use
+  std::optional<T> try_recv() const
     requires receives
   {
     std::optional<T> value;

@@ -57,7 +57,7 @@ class context_node : public counted {
   friend class done_case;
 
   // Records `cause` unless there is one already, and returns the one that stands.
-  std::errc settle(std::errc cause) noexcept;
+  [[nodiscard]] std::errc settle(std::errc cause) noexcept;
   [[nodiscard]] stop_state* current_stop() noexcept;
   // Ends this node alone. These three return a child with a new reference, or null.
   [[nodiscard]] context_node* end(stop_state*& to_stop) noexcept;
@@ -134,7 +134,7 @@ class context {
   }
 
   // Waits until the context ends, and returns err().
-  std::error_code wait() const noexcept;  // NOLINT(modernize-use-nodiscard): the cause is often of no interest
+  std::error_code wait() const noexcept;
 
   // The earliest deadline of this context and its ancestors.
   [[nodiscard]] std::optional<time_point> deadline() const noexcept {

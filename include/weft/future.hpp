@@ -25,12 +25,12 @@ class outcome {
   void capture(F& callable) noexcept {
     try {
       if constexpr (std::is_void_v<R>) {
-        std::invoke(callable);
+        call_last(callable);
       } else if constexpr (std::is_reference_v<R>) {
-        R referred = std::invoke(callable);
+        R referred = call_last(callable);
         value_.emplace(std::addressof(referred));
       } else {
-        value_.emplace(std::invoke(callable));
+        value_.emplace(call_last(callable));
       }
     } catch (...) {
       error_ = std::current_exception();
@@ -40,13 +40,11 @@ class outcome {
   // Returns or rethrows it, once.
   R take() {
     if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
-    // NOLINTBEGIN(bugprone-unchecked-optional-access): there is a value whenever there is no exception
     if constexpr (std::is_reference_v<R>) {
       return static_cast<R>(**value_);
     } else if constexpr (!std::is_void_v<R>) {
       return std::move(*value_);
     }
-    // NOLINTEND(bugprone-unchecked-optional-access)
   }
 
  private:

@@ -16,10 +16,10 @@ namespace weft {
 
 struct go_options {
   // Shown in dumps and fatal messages. It is copied.
-  std::string_view name{};  // NOLINT(readability-redundant-member-init): lets designated lists leave it out quietly
+  std::string_view name{};
   // Bytes of address space; only the pages that are touched cost memory. 0 means 256 KiB. Rounded up to a power of
   // two of at least 16 KiB. More than 1 GiB throws usage_error.
-  detail::byte_count stack_size{};  // NOLINT(readability-redundant-member-init)
+  detail::byte_count stack_size{};
 };
 
 // Runs `callable` as a new goroutine. Does not wait. An exception that escapes it ends the process.

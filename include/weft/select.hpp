@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <chrono>
 #include <concepts>
 #include <cstddef>
@@ -122,16 +123,11 @@ WEFT_INLINE std::size_t select(Cases&&... cases) {
 }
 
 // Any case, for a list that is built at run time. It holds its channel, and takes a value to send at once.
-// A list can be selected on again and again, by one goroutine at a time.
+// A list can be selected on again and again, by one goroutine at a time. A copy is a handle to the same case.
 class select_case {
  public:
   template <detail::selectable Case>
   select_case(Case any) : case_(std::make_shared<model<Case>>(std::move(any))) {}
-  select_case(select_case&&) noexcept = default;
-  select_case& operator=(select_case&&) noexcept = default;
-  select_case(const select_case&) = delete;
-  select_case& operator=(const select_case&) = delete;
-  ~select_case() = default;
 
  private:
   friend std::size_t select(std::span<select_case> cases);
@@ -144,6 +140,8 @@ class select_case {
     virtual detail::wait_case& prepare() = 0;
     [[nodiscard]] virtual bool is(const detail::wait_case& chosen) const noexcept = 0;
     virtual void complete() = 0;
+
+    std::atomic<bool> in_use{false};  // kept only for a case that has copies
   };
 
   template <class Case>
@@ -159,11 +157,13 @@ class select_case {
     Case wrapped;
   };
 
-  // Shared with select while the handler runs, which may replace its own case or clear the list.
+  class reservation;
+
+  // select holds it too while the handler runs, which may replace its own case or clear the list.
   std::shared_ptr<erased> case_;
 };
 
-// As above. Throws usage_error for a second otherwise(), or a case that was moved from.
+// As above. Throws usage_error for a second otherwise(), a case that was moved from, or one whose copy is in use.
 std::size_t select(std::span<select_case> cases);
 
 }  // namespace weft

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <exception>
-#include <functional>
 #include <utility>
 
 #include <weft/context.hpp>
@@ -64,7 +63,7 @@ class task_group {
     template <class F>
     void run(F& callable) const noexcept {
       try {
-        static_cast<void>(std::invoke(callable));
+        static_cast<void>(detail::call_last(callable));
       } catch (...) {
         group->fail(std::current_exception());
       }

@@ -70,9 +70,10 @@ std::invoke_result_t<F> blocking(F&& callable) {
 // Calls `callable` on the process's main thread, waits, and returns its result or rethrows. The main thread makes
 // such calls one at a time while it waits in weft::run, as a plain thread.
 template <std::invocable F>
-std::invoke_result_t<F&> on_main_thread(F&& callable) {
-  detail::outcome<std::invoke_result_t<F&>> returned;
-  auto body = [&]() noexcept { returned.capture(callable); };
+std::invoke_result_t<F> on_main_thread(F&& callable) {
+  detail::outcome<std::invoke_result_t<F>> returned;
+  auto forwarded = [&]() -> decltype(auto) { return std::invoke(std::forward<F>(callable)); };
+  auto body = [&]() noexcept { returned.capture(forwarded); };
   detail::call_on_main_thread([](void* argument) noexcept { (*static_cast<decltype(body)*>(argument))(); }, &body);
   return returned.take();
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <chrono>
-#include <functional>
 #include <optional>
 #include <type_traits>
 #include <utility>
@@ -30,8 +29,8 @@ class clock_channel {
  protected:
   clock_channel();
   // Withdraws an unread time and sets the next one; `period` is 0 for no repeats. True if one was pending or unread.
-  bool schedule(nanos deadline, nanos period) const;  // NOLINT(modernize-use-nodiscard)
-  bool cancel() const;                                // NOLINT(modernize-use-nodiscard)
+  bool schedule(nanos deadline, nanos period) const;
+  bool cancel() const;
 
  private:
   recv_chan<time_point> channel_;
@@ -63,8 +62,7 @@ class delayed_callable final : public delayed_call {
   delayed_callable(std::in_place_t tag, Argument&& callable) : callable_(tag, std::forward<Argument>(callable)) {}
 
  private:
-  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): it is dropped only after the call, or instead of it
-  void invoke() override { static_cast<void>(std::invoke(*callable_)); }
+  void invoke() override { static_cast<void>(call_last(*callable_)); }
   void drop_callable() noexcept override { callable_.reset(); }
 
   std::optional<F> callable_;
@@ -104,10 +102,10 @@ class timer : public detail::clock_channel {
 
   // Both return whether the timer was pending; a time that was sent but not read counts as pending.
   // After either, no earlier time can be received.
-  bool stop() const { return cancel(); }  // NOLINT(modernize-use-nodiscard)
+  bool stop() const { return cancel(); }
 
   template <class Rep, class Period>
-  bool reset(std::chrono::duration<Rep, Period> delay) const {  // NOLINT(modernize-use-nodiscard)
+  bool reset(std::chrono::duration<Rep, Period> delay) const {
     return schedule(detail::deadline_after(delay), 0);
   }
 };
@@ -138,7 +136,7 @@ class func_timer {
   explicit func_timer(detail::shared<detail::delayed_call> planned) noexcept : call_(std::move(planned)) {}
 
   // True if this prevented the call. Does not wait for one that has started.
-  bool stop() const noexcept { return call_ && call_->stop(); }  // NOLINT(modernize-use-nodiscard)
+  bool stop() const noexcept { return call_ && call_->stop(); }
 
  private:
   detail::shared<detail::delayed_call> call_;

@@ -3,7 +3,6 @@
 
 #include <concepts>
 #include <cstdint>
-#include <functional>
 #include <utility>
 
 #include <weft/context.hpp>
@@ -51,7 +50,7 @@ class wait_group {
   struct reporter {
     template <class F>
     void run(F& callable) const {
-      static_cast<void>(std::invoke(callable));
+      static_cast<void>(detail::call_last(callable));
     }
     void report() const { group->done(); }
 

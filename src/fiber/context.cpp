@@ -12,7 +12,6 @@
 #include <boost/context/detail/fcontext.hpp>
 #endif
 
-// NOLINTBEGIN(bugprone-reserved-identifier)
 extern "C" {
 [[gnu::weak]] void __sanitizer_start_switch_fiber(void** frames, const void* bottom, std::size_t size);
 [[gnu::weak]] void __sanitizer_finish_switch_fiber(void* frames, const void** old_bottom, std::size_t* old_size);
@@ -24,7 +23,6 @@ extern "C" {
 void AnnotateBenignRaceSized(const char* file, int line, const volatile void* start, std::size_t size, const char* why);
 #endif
 }
-// NOLINTEND(bugprone-reserved-identifier)
 
 // Code that runs while the sanitizers' idea of the current stack is wrong.
 #if defined(__clang__)

@@ -12,7 +12,7 @@
 
 #include "os/log.hpp"
 
-extern "C" [[gnu::weak]] void __lsan_do_leak_check();  // NOLINT(bugprone-reserved-identifier)
+extern "C" [[gnu::weak]] void __lsan_do_leak_check();
 
 namespace weft::os {
 namespace {

@@ -67,10 +67,6 @@ cpu_mask cpu_mask::only(int cpu) noexcept {
 
 int cpu_mask::count() const noexcept { return CPU_COUNT_S(sizeof sets_, sets_.data()); }
 
-bool cpu_mask::contains(int cpu) const noexcept {
-  return CPU_ISSET_S(static_cast<std::size_t>(cpu), sizeof sets_, sets_.data());
-}
-
 int cpu_mask::apply() const noexcept {
   const errno_keeper keeper;
   return sched_setaffinity(0, sizeof sets_, sets_.data()) == 0 ? 0 : errno;
@@ -108,7 +104,8 @@ void set_urgent(pid_t thread, bool urgent) noexcept {
     std::uint32_t priority;
     std::uint64_t runtime, deadline, period;
   } attributes{};
-  if (syscall(SYS_sched_getattr, thread, &attributes, sizeof attributes, 0) != 0 || attributes.policy != SCHED_OTHER) return;
+  if (syscall(SYS_sched_getattr, thread, &attributes, sizeof attributes, 0) != 0 || attributes.policy != SCHED_OTHER)
+    return;
   attributes.runtime = urgent ? 100 * microsecond : 0;
   syscall(SYS_sched_setattr, thread, &attributes, 0);
 }

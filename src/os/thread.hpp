@@ -21,9 +21,8 @@ class cpu_mask {
   [[nodiscard]] static cpu_mask only(int cpu) noexcept;
 
   [[nodiscard]] int count() const noexcept;
-  [[nodiscard]] bool contains(int cpu) const noexcept;
   // Applies it to the calling thread. Returns an errno value, or 0.
-  int apply() const noexcept;  // NOLINT(modernize-use-nodiscard): restoring a mask has no remedy
+  int apply() const noexcept;
 
  private:
   std::array<cpu_set_t, 8> sets_{};

@@ -70,7 +70,6 @@ struct alignas(64) weft::detail::goroutine {
 
   // For the record's owner. Relaxed: a dump only sets and clears the low bit, while it copies the name.
   [[nodiscard]] sched::g_extras* own_extras() const noexcept {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
     return reinterpret_cast<sched::g_extras*>(extras.load(std::memory_order_relaxed) & ~std::uintptr_t{1});
   }
 

@@ -106,7 +106,7 @@ context_node* context_node::child_after(const context_node* child) noexcept {
 context_node* context_node::end(stop_state*& to_stop) noexcept {
   race::release(this);
   // A deadline that has passed unnoticed came first.
-  if (cause() == std::errc{}) settle(std::errc::operation_canceled);
+  if (cause() == std::errc{}) static_cast<void>(settle(std::errc::operation_canceled));
   const scope entered{call::stays};
   waking_guard guard{entered.thread(), lock_};
   guard.woken.add_all(waiters_);

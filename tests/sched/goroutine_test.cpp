@@ -198,5 +198,10 @@ ANY_CALLER_TEST(locals, a_new_one_does_not_inherit_from_a_destroyed_one) {
   }
 }
 
+TEST_F(goroutines, a_callable_is_called_as_an_rvalue_where_it_can_be) {
+  EXPECT_EQ(weft::run(std::bind_front([](std::unique_ptr<int> given) { return *given; }, std::make_unique<int>(3))), 3);
+  EXPECT_EQ(weft::run(std::move_only_function<int()&>{[] { return 4; }}), 4);
+}
+
 }  // namespace
 }  // namespace weft_test

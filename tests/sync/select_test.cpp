@@ -9,7 +9,15 @@ namespace {
 
 using selects = runtime_test;
 
-static_assert(std::movable<weft::select_case> && !std::copyable<weft::select_case>);
+GOROUTINE_TEST(selects, a_list_may_be_written_in_braces_but_not_hold_one_case_twice) {
+  const weft::chan<std::unique_ptr<int>> channel{1};
+  std::vector<weft::select_case> cases{weft::on_recv(channel), weft::on_send(channel, std::make_unique<int>(1))};
+  EXPECT_EQ(weft::select(cases), 1U);
+  cases.back() = cases.front();
+  EXPECT_MISUSE(weft::select(cases));
+  cases.pop_back();
+  EXPECT_EQ(weft::select(cases), 0U);
+}
 
 ANY_CALLER_TEST(selects, runs_only_the_ready_case) {
   const weft::chan<int> idle;

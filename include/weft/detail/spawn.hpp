@@ -17,13 +17,22 @@ struct go_options;
 
 namespace detail {
 
+// A callable's only call: as an rvalue, as std::thread makes it, so that it can give away what it holds.
+template <class F>
+using last_use = std::conditional_t<std::invocable<F>, F&&, F&>;
+
+template <class F>
+  requires std::invocable<last_use<F>>
+decltype(auto) call_last(F& callable) {
+  return std::invoke(static_cast<last_use<F>>(callable));
+}
+
 // A callable that weft can keep, and call once with no arguments.
 template <class F>
-concept task =
-    std::constructible_from<std::decay_t<F>, F> && std::invocable<std::add_lvalue_reference_t<std::decay_t<F>>>;
+concept task = std::constructible_from<std::decay_t<F>, F> && std::invocable<last_use<std::decay_t<F>>>;
 
 template <task F>
-using task_result = std::invoke_result_t<std::decay_t<F>&>;
+using task_result = std::invoke_result_t<last_use<std::decay_t<F>>>;
 
 inline constexpr std::size_t callable_bytes = 48;
 inline constexpr std::size_t callable_alignment = 16;
@@ -46,7 +55,7 @@ struct discard_unstarted {
 
 // Starts a goroutine that calls a Body, which is made in place from `arguments`.
 template <class Body, class... Arguments>
-  requires std::invocable<Body&>
+  requires std::invocable<last_use<Body>>
 void spawn(const go_options* options, Arguments&&... arguments) {
   std::unique_ptr<void, discard_unstarted> storage{reserve_goroutine(options)};
   // ThreadSanitizer would take the reuse of a record for a race.
@@ -54,7 +63,7 @@ void spawn(const go_options* options, Arguments&&... arguments) {
     ::new (storage.get()) Body(std::forward<Arguments>(arguments)...);
     start_goroutine(storage.release(), [](void* place) {
       Body& body = *std::launder(static_cast<Body*>(place));
-      static_cast<void>(std::invoke(body));
+      static_cast<void>(call_last(body));
       std::destroy_at(std::addressof(body));
     });
   } else {
@@ -66,7 +75,7 @@ void spawn(const go_options* options, Arguments&&... arguments) {
       race::hide();
       Body* const body = *std::launder(static_cast<Body**>(place));
       race::show();
-      static_cast<void>(std::invoke(*body));
+      static_cast<void>(call_last(*body));
       delete body;
     });
   }
