@@ -43,7 +43,7 @@ bench: yardstick go-programs
 
 bench-net: go-programs uring
 	cmake --build --preset release --parallel $(JOBS) --target yardstick echo-load epoll-echo uring-echo
-	python3 bench/compare_net.py $(ARGS)
+	python3 -B bench/compare_net.py $(ARGS)
 
 bench-file: uring
 	cmake --build --preset release --parallel $(JOBS) --target file-io

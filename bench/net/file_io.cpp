@@ -3,7 +3,6 @@
 // Prints the wall and CPU time per operation of each, as medians of interleaved rounds.
 #include <sys/eventfd.h>
 #include <unistd.h>
-#include <weft/file.hpp>
 #include <weft/weft.hpp>
 
 #include <algorithm>

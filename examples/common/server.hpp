@@ -1,8 +1,6 @@
 // What the echo and chat servers share: the command line, accepting, and stopping on Ctrl-C.
 #pragma once
 
-#include <weft/io.hpp>
-#include <weft/signal.hpp>
 #include <weft/weft.hpp>
 
 #include <concepts>

@@ -7,10 +7,6 @@
 #include <cstdlib>
 #include <random>
 
-#include <weft/io.hpp>
-#include <weft/process.hpp>
-#include <weft/signal.hpp>
-
 #include "support/harness.hpp"
 
 namespace weft_test {
@@ -169,7 +165,7 @@ ANY_CALLER_TEST(streams, copy_goes_to_the_end_or_the_first_error) {
   const peer writer{[&] {
     text_source source{text};
     EXPECT_EQ(weft::io::copy(ends.writer, source), text.size());
-    ends.writer.close();
+    EXPECT_TRUE(ends.writer.close());
   }};
   EXPECT_TRUE(read_all(ends.reader) == text);
   text_source source{text};
@@ -237,7 +233,7 @@ GOROUTINE_TEST(files, close_may_race_with_reads) {
     std::array<char, 64> space{};
     auto count = zeros.read(space);
     for (; count; count = zeros.read(space)) {
-      if (++reads == 2000) zeros.close();
+      EXPECT_TRUE(++reads != 2000 || zeros.close());
     }
     EXPECT_EQ(count.error(), weft::errc::closed);
   });
@@ -251,7 +247,7 @@ GOROUTINE_TEST(files_solo, a_fifo_opens_and_waits_on_one_processor) {
   const file reader = opening.get().value();
   const parked_peer reading{[&] { EXPECT_EQ(read_all(reader), "through"); }};
   EXPECT_TRUE(writer.write("through"));
-  writer.close();
+  EXPECT_TRUE(writer.close());
 }
 
 GOROUTINE_TEST(files, a_terminal_waits_on_the_poller) {
@@ -275,7 +271,7 @@ ANY_CALLER_TEST(pipes, a_lost_reader_is_an_error_and_no_signal) {
     EXPECT_EQ(error_of(ends.writer.write({}, text, written)), std::errc::broken_pipe);
     EXPECT_TRUE(written > 0 && written < text.size());
   }};
-  ends.reader.close();
+  EXPECT_TRUE(ends.reader.close());
   writer.join();
   EXPECT_EQ(error_of(ends.writer.write("x")), std::errc::broken_pipe);
   std::signal(SIGPIPE, earlier);
@@ -284,7 +280,7 @@ ANY_CALLER_TEST(pipes, a_lost_reader_is_an_error_and_no_signal) {
 ANY_CALLER_TEST(pipes, close_wakes_a_reader) {
   const auto ends = weft::make_pipe().value();
   const parked_peer reader{[&] { EXPECT_EQ(error_of(read_all(ends.reader)), weft::errc::closed); }};
-  ends.reader.close();
+  EXPECT_TRUE(ends.reader.close());
 }
 
 ANY_CALLER_TEST(processes, pipes_carry_more_than_they_hold) {
@@ -294,7 +290,7 @@ ANY_CALLER_TEST(processes, pipes_carry_more_than_they_hold) {
                             .value();
   const peer feeder{[&] {
     EXPECT_TRUE(child.in().write(text));
-    child.in().close();
+    EXPECT_TRUE(child.in().close());
   }};
   EXPECT_TRUE(read_all(child.out()) == text);
   EXPECT_EQ(read_all(child.err()), "done\n");

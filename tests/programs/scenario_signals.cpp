@@ -1,6 +1,4 @@
 // Scenarios in which signals and child processes meet the deadlock check and exit.
-#include <weft/process.hpp>
-#include <weft/signal.hpp>
 
 #include "programs/scenario.hpp"
 
