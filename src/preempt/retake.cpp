@@ -102,7 +102,7 @@ void retaker::inspect(processor& p, machine& m) noexcept {
   const nanos cpu = busy && !m.is_asked(request::slice_over) ? 0 : os::read_clock(m.cpu_clock);
   if (notes.slice_began_cpu == 0) notes.slice_began_cpu = cpu;
   if (!busy && retake_if_blocked(p, m, cpu)) return;
-  if (others_wait(p)) end_slice(p, m, cpu);
+  if (others_wait(p)) end_slice(p, m, cpu, busy);
 }
 
 bool retaker::retake_if_blocked(processor& p, machine& m, nanos cpu) noexcept {
@@ -163,17 +163,19 @@ machine* retaker::likely_lock_holder() noexcept {
   return oldest;
 }
 
-void retaker::end_slice(processor& p, machine& m, nanos cpu) noexcept {
+void retaker::end_slice(processor& p, machine& m, nanos cpu, bool makes_calls) noexcept {
   const sched::monitor_notes& notes = m.notes;
   if (now_ - notes.slice_began < time_slice) return;
   if (!m.is_asked(request::slice_over)) return m.ask(request::slice_over);
   const nanos used = cpu - notes.slice_began_cpu;
-  if (used < time_slice - millisecond || (has_free_processor() && p.index < group.procs())) return;
-  if (signals_work_ && used < 3 * time_slice) {
-    // The signal comes at a kernel tick. Taking the P now would run more threads than there are Ps until then.
+  // One that makes only calls which keep its thread can stop in one of those.
+  if ((!makes_calls && used < time_slice - millisecond) || (has_free_processor() && p.index < group.procs())) return;
+  if ((signals_work_ || makes_calls) && used < 3 * time_slice) {
     if (p.has_work() && group.spare.size() == 0 && !group.is_watched()) sched::services::request_workers(1);
-    m.slice_to_suspend.store(notes.slices + 1);
-    return signal_after(m, microsecond);
+    m.ask_to_give_way(notes.slices);
+    // The signal comes at a kernel tick. Taking the P now would run more threads than there are Ps until then.
+    if (signals_work_) signal_after(m, microsecond);
+    return;
   }
   if (!sched::freeze(m)) return;
   take(p, m, [&](reassignment& moves) {

@@ -23,7 +23,7 @@ class retaker {
  private:
   void inspect(sched::processor& p, sched::machine& m) noexcept;
   [[nodiscard]] bool retake_if_blocked(sched::processor& p, sched::machine& m, os::nanos cpu) noexcept;
-  void end_slice(sched::processor& p, sched::machine& m, os::nanos cpu) noexcept;
+  void end_slice(sched::processor& p, sched::machine& m, os::nanos cpu, bool makes_calls) noexcept;
   void fire_neglected_timers(sched::processor& p) noexcept;
   void lend_for_prompt_work(bool waited_a_round) noexcept;
   [[nodiscard]] bool is_inattentive(const sched::machine& m) const noexcept;

@@ -16,6 +16,7 @@
 #include "os/log.hpp"
 #include "os/signal.hpp"
 #include "sched/group.hpp"
+#include "sched/services.hpp"
 
 namespace weft::preempt {
 namespace {
@@ -128,8 +129,8 @@ void suspend(machine& m, bool in_library) noexcept {
   // Acquire would not do for the state: p() is what publishes the P.
   while (m.p() == nullptr && m.state.load(std::memory_order_relaxed) != m_state::computing) m.bell.wait();
   m.slices.add();
-  m.clear(detail::request::slice_over);
-  if (m.p() == nullptr && !group.exiting.load()) signal_after(m, os::millisecond);
+  m.clear(detail::request::slice_over | detail::request::give_way);
+  if (m.p() == nullptr && !group.exiting.load() && can_suspend()) signal_after(m, os::millisecond);
 }
 
 void on_signal(int /*number*/, siginfo_t* info, void* context) noexcept {
@@ -144,6 +145,7 @@ void on_signal(int /*number*/, siginfo_t* info, void* context) noexcept {
     if (m.p() == nullptr && m.runs_goroutine()) signal_after(m, os::microsecond);
     return;
   }
+  m.clear(detail::request::give_way);  // or the scope would do it, without knowing where the thread was
   const detail::scope entered{detail::call::stays};
   m.cpu_timer_armed.store(false);
   if (m.runs_goroutine()) suspend(m, is_in_library(*static_cast<ucontext_t*>(context)));
@@ -186,3 +188,8 @@ suspension_timer::suspension_timer(machine& m) noexcept : m_(m) {
 suspension_timer::~suspension_timer() { syscall(SYS_timer_delete, m_.cpu_timer.exchange(-1)); }
 
 }  // namespace weft::preempt
+
+void weft::sched::services::suspend_caller(machine& m) noexcept {
+  const os::errno_keeper keeper;
+  preempt::suspend(m, false);
+}

@@ -27,13 +27,13 @@ class backlog {
   // Relaxed: a hint, or ordered by the caller's fence.
   [[nodiscard]] bool empty() const noexcept { return occupied_.load(std::memory_order_relaxed) == 0; }
 
-  // Returns whether it was empty.
-  bool push(detail::thread_state& thread, goroutine& unstarted) noexcept {
+  // Returns how many of its generation were queued before.
+  std::size_t push(detail::thread_state& thread, goroutine& unstarted) noexcept {
     const detail::holding guard{thread, lock_};
     const std::uint64_t before = occupied_.load(std::memory_order_relaxed);
     queues_[unstarted.generation].push_back(&unstarted);
     occupied_.store(before | std::uint64_t{1} << unstarted.generation, std::memory_order_relaxed);
-    return before == 0;
+    return queues_[unstarted.generation].size() - 1;
   }
 
   [[nodiscard]] goroutine* pop_youngest(detail::thread_state& thread) noexcept {

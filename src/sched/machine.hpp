@@ -81,6 +81,12 @@ struct alignas(64) machine : detail::thread_state {
   void clear(std::uint8_t bits) noexcept { requests.fetch_and(static_cast<std::uint8_t>(~bits)); }
   [[nodiscard]] bool is_asked(std::uint8_t bits) const noexcept { return (requests.load() & bits) != 0; }
 
+  // Ends slice number `slice` at the goroutine's next weft call of any kind, or at the suspension signal.
+  void ask_to_give_way(std::uint64_t slice) noexcept {
+    slice_to_suspend.store(slice + 1);
+    ask(detail::request::give_way | detail::request::slice_over);
+  }
+
   // While the M is in a scope, only itself can take this away. Others set it when it is null, under the group's lock.
   std::atomic<processor*> held{nullptr};
   std::atomic<goroutine*> current{&own};
@@ -126,7 +132,7 @@ struct alignas(64) machine : detail::thread_state {
   pid_t thread_id = 0;
   clockid_t cpu_clock{};
   std::atomic<int> cpu_timer{-1};                  // the kernel's id; the monitor makes it
-  std::atomic<std::uint64_t> slice_to_suspend{0};  // the monitor sets it, to `slices` + 1
+  std::atomic<std::uint64_t> slice_to_suspend{0};  // see ask_to_give_way()
   std::atomic<bool> cpu_timer_armed{false};
   monitor_notes notes;
 

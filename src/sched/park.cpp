@@ -164,11 +164,16 @@ switch_plan plan_yield(thread_state& thread) noexcept {
   return sched::park_inline(m, self);
 }
 
-thread_state* serve_requests(thread_state& thread, bool may_wait) noexcept {
+thread_state* serve_requests(thread_state& thread, call kind, bool nested) noexcept {
   machine& m = machine::of(thread);
   if (m.is_asked(request::fence)) real_atomics::full_fence();
   for (unsigned round = 0; m.is_asked(request::frozen); ++round) real_atomics::back_off(round);
-  if (!may_wait || !m.runs_goroutine()) return &m;
+  if (nested) return &m;
+  if (m.is_asked(request::give_way)) {
+    m.clear(request::give_way);
+    if (kind == call::stays && m.runs_goroutine()) sched::services::suspend_caller(m);
+  }
+  if (kind == call::stays || !m.runs_goroutine()) return &m;
   sched::stop_if_exiting();
   if (m.p() == nullptr) {
     sched::regain_processor(m);

@@ -48,11 +48,26 @@ std::optional<std::uint32_t> procs_from_environment(std::uint32_t fallback) noex
   return std::nullopt;
 }
 
+// Until a second P is first made, the first has no thieves (yield). This returns when its owner has seen that end.
+void expect_thieves(const machine& caller) noexcept {
+  processor& first = *group.processors().front();
+  first.ring.set_alone(false);
+  detail::real_atomics::heavy_fence();
+  const machine* const owner = first.owner.load();
+  if (owner == nullptr || owner == &caller) return;
+  const std::uint64_t switches = owner->switches.read();
+  for (unsigned round = 0;
+       first.owner.load() == owner && owner->in_runtime.load() && owner->switches.read() == switches; ++round) {
+    detail::real_atomics::back_off(round);
+  }
+}
+
 enum class setting : std::uint8_t { fixed, follow, refresh };
 
 // Returns the old number.
 std::uint32_t resize(std::uint32_t procs, setting kind) noexcept {
   const detail::scope entered{detail::call::stays};
+  if (procs > 1 && group.processors().size() == 1) expect_thieves(machine::of(entered.thread()));
   reassignment moves;
   const std::uint32_t before = group.procs();
   if (kind == setting::refresh && (!automatic.load() || procs == before)) return before;
@@ -60,6 +75,7 @@ std::uint32_t resize(std::uint32_t procs, setting kind) noexcept {
   for (auto index = static_cast<std::uint32_t>(group.processors().size()); index < procs; ++index) {
     group.all[index] = &os::make_immortal<processor>("a processor");
     group.all[index]->index = index;
+    group.all[index]->ring.set_alone(procs == 1 && detail::real_atomics::has_heavy_fence());
     group.made.store(index + 1, std::memory_order_release);  // pairs with processors()
   }
   moves.resize(procs);

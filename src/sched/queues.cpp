@@ -14,6 +14,10 @@ namespace {
 // With this many in the ring, new goroutines go to the backlog.
 constexpr std::uint32_t crowded = run_ring::capacity / 2;
 
+// A goroutine that has queued this many in a row, with no thief keeping up, ends its slice early. Otherwise a loop of
+// `go` would spend most of its time paging in records (spawn).
+constexpr std::uint32_t flood = 16384;
+
 // Timers that fire in one go. Their stacks are then still in the cache when they run (sleep).
 constexpr std::size_t timer_batch = 32;
 
@@ -102,7 +106,12 @@ void overflow(run_ring& ring, goroutine& added) noexcept {
 
 void enqueue(machine& m, processor& p, goroutine& runnable) noexcept {
   if (runnable.kind == g_kind::unstarted && (!p.unstarted.empty() || p.ring.size() >= crowded)) {
-    call_thief(p.unstarted.push(m, runnable) ? 0 : 1);
+    const std::size_t queued = p.unstarted.push(m, runnable);
+    call_thief(queued == 0 ? 0 : 1);
+    if (++p.backlogged_since_upkeep >= flood && queued >= flood / 2) [[unlikely]] {
+      p.backlogged_since_upkeep = 0;
+      m.ask_to_give_way(m.slices.read());
+    }
   } else {
     call_thief(push_ring(p.ring, runnable));
   }
@@ -162,6 +171,7 @@ void fire_timers(machine& m, processor& p, processor& source, os::nanos now) noe
 bool upkeep(machine& m, processor& p) noexcept {
   const os::nanos now = detail::clock_now();
   pace_upkeep(m, p, now);
+  p.backlogged_since_upkeep = 0;
   if (m.is_asked(detail::request::upkeep)) m.clear(detail::request::upkeep);
   fire_timers(m, p, p, now);
   if (!group.prompt.empty() && p.prompt.size() < timer_batch) {

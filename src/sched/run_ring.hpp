@@ -46,11 +46,19 @@ class basic_run_ring {
     const std::uint32_t tail = tail_.load(std::memory_order_relaxed);
     for (std::uint32_t head = head_.load(std::memory_order_relaxed); head != tail;) {
       T* const item = slot(head).load(std::memory_order_relaxed);
+      // Relaxed: whoever ends this waits for the owner's next switch before there can be a thief.
+      if (alone_.load(std::memory_order_relaxed)) {
+        head_.store(head + 1, std::memory_order_relaxed);
+        return item;
+      }
       if (head_.compare_exchange_weak(head, head + 1, std::memory_order_acq_rel, std::memory_order_relaxed))
         return item;
     }
     return nullptr;
   }
+
+  // Says whether the owner is the only taker, and so needs no atomic exchange.
+  void set_alone(bool alone) noexcept { alone_.store(alone, std::memory_order_relaxed); }
 
   // For anyone: takes the older half, rounded up, and returns how many that was.
   [[nodiscard]] std::uint32_t take_half(std::span<T*, Capacity / 2> taken) noexcept {
@@ -80,6 +88,7 @@ class basic_run_ring {
 
   atomic<std::uint32_t> head_{0};
   atomic<std::uint32_t> tail_{0};
+  atomic<bool> alone_{false};
   std::array<atomic<T*>, Capacity> slots_{};
 };
 

@@ -5,10 +5,17 @@
 
 #include "os/clock.hpp"
 
+namespace weft::sched {
+struct machine;
+}
+
 namespace weft::sched::services {
 
 // Starts the monitor and the thread that makes threads.
 void start();
+
+// Stops the calling goroutine on its own thread until its next turn, if machine::ask_to_give_way() still applies.
+void suspend_caller(machine& m) noexcept;
 
 // The rest never wait, allocate or take a lock.
 

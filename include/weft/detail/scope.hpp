@@ -26,6 +26,7 @@ inline constexpr std::uint8_t upkeep = 1U << 2U;        // look at timers and so
 inline constexpr std::uint8_t slice_over = 1U << 3U;    // let others run
 inline constexpr std::uint8_t no_processor = 1U << 4U;  // the P was taken: get one before waiting
 inline constexpr std::uint8_t exiting = 1U << 5U;       // the process is exiting: stop
+inline constexpr std::uint8_t give_way = 1U << 6U;      // let others run even in a call that keeps its thread
 }  // namespace request
 
 // The part of an M that inlined calls use. Plain threads have one too. Only its own thread writes it, but for
@@ -57,10 +58,10 @@ WEFT_INLINE thread_state* this_thread() noexcept {
 // Gives a plain thread its record.
 [[gnu::cold]] thread_state* attach_thread() noexcept;
 
-// Acts on the thread's requests. With `may_wait` the caller may come back on another thread, which is returned.
-thread_state* serve_requests(thread_state& thread, bool may_wait) noexcept;
-
 enum class call : bool { stays, may_wait };
+
+// Acts on the thread's requests. A call that may wait can come back on another thread, which is returned.
+thread_state* serve_requests(thread_state& thread, call kind, bool nested) noexcept;
 
 class scope {
  public:
@@ -76,10 +77,10 @@ class scope {
     thread_->calls.store(thread_->calls.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
     // Pairs with the heavy fence in freeze: either that sees in_runtime, or this sees its request.
     real_atomics::light_fence();
-    const unsigned relevant = kind == call::may_wait ? 0xffU : request::frozen | request::fence;
+    const unsigned relevant = kind == call::may_wait ? 0xffU : request::frozen | request::fence | request::give_way;
     // Acquire: pairs with the release that ends a freeze, and sees what was done to the P meanwhile.
     if ((thread_->requests.load(std::memory_order_acquire) & relevant) != 0) [[unlikely]] {
-      thread_ = serve_requests(*thread_, kind == call::may_wait && !nested_);
+      thread_ = serve_requests(*thread_, kind, nested_);
     }
   }
 
