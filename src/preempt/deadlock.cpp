@@ -33,6 +33,8 @@ survey survey_threads() noexcept {
     const m_role role = m->role.load();
     const bool waits =
         role == m_role::plain && m->waits_for_good.load() && m->own.status.load() == sched::g_status::waiting;
+    // A thread that waits for a descriptor is as good as running.
+    if (waits && m->own.reason.load() == detail::wait_reason::io) continue;
     if (role == m_role::worker || role == m_role::helper || waits) ++seen.known_threads;
     if (waits) ++seen.waiting_threads;
     if (role == m_role::worker) {
@@ -88,7 +90,10 @@ os::nanos deadlock_watch::check(machine& self, os::nanos now) noexcept {
 
   // A thread that weft does not know may yet call in. It may also end without a word, so the check repeats, ever
   // more rarely.
-  const bool standstill = os::process_thread_count() == seen.known_threads;
+  // The watcher may have taken a waiter from its descriptor, and not yet queued it.
+  const machine* const watcher = group.watcher.load();
+  const bool standstill = os::process_thread_count() == seen.known_threads &&
+                          (watcher == nullptr || os::activity_of(watcher->thread_id) != os::activity::runnable);
   if (standstill && suspected_) {
     report(exiting ? "weft: fatal error: a thread waits during exit, when goroutines no longer run - deadlock!"
                    : "weft: fatal error: all goroutines are asleep - deadlock!");

@@ -10,6 +10,7 @@
 #include "preempt/deadlock.hpp"
 #include "preempt/retake.hpp"
 #include "preempt/supply.hpp"
+#include "sched/polling.hpp"
 #include "sched/procs.hpp"
 #include "sched/services.hpp"
 
@@ -35,7 +36,7 @@ class monitor {
 
   // Returns when to wake next.
   [[nodiscard]] nanos step(nanos now) noexcept {
-    if (group.exiting.load()) return deadlocks_.check(self_, now);
+    if (group.exiting.load()) return serve_exit(now);
     if (!fall_asleep(now)) return watch(now);
     // Memory is trimmed once more after the last activity, and then there is nothing left to do.
     if (now >= next_trim_ && !trimmed_all_) trim(now);
@@ -43,6 +44,12 @@ class monitor {
   }
 
  private:
+  // The workers have stopped, but a static object's destructor may still wait for a descriptor.
+  [[nodiscard]] nanos serve_exit(nanos now) noexcept {
+    sched::poll_now(self_, now);
+    return std::min(deadlocks_.check(self_, now), now + longest_pause);
+  }
+
   [[nodiscard]] bool fall_asleep(nanos now) noexcept {
     if (group.idle() < group.procs()) {
       last_running_ = now;

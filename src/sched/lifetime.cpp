@@ -37,6 +37,7 @@ void begin_exit() noexcept {
   self.role.store(m_role::plain);
   if (group.exiting.exchange(true)) return;
   for (machine* m = newest_machine(); m != nullptr; m = m->older_record) m->ask(detail::request::exiting);
+  services::wake_monitor_by(0);
   // They may hold locks that exit needs: malloc's, or a stream's.
   reassignment{}.release_suspended();
 }

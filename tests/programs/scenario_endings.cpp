@@ -145,6 +145,27 @@ SCENARIO(no_deadlock) {
   require(weft::with_timeout(weft::context::background(), pause).wait() == std::errc::timed_out, "the time-out comes");
 }
 
+// Each reply comes late, so that every read has to wait.
+SCENARIO(talk_during_exit) {
+  static const struct talker {
+    ~talker() {
+      for (int round = 0; round < 3; ++round) {
+        auto listener = weft::net::listen("127.0.0.1:0");
+        auto client = weft::net::dial("127.0.0.1:" + std::to_string(listener->port()));
+        auto server = listener->accept();
+        const std::jthread peer{[&] {
+          std::this_thread::sleep_for(20ms);
+          require(server->write("x").has_value(), "the reply is sent");
+        }};
+        std::array<char, 1> reply{};
+        require(client->read(reply) == 1U, "the reply arrives");
+        std::fputc(reply[0], stdout);
+      }
+    }
+  } at_exit;
+  weft::run([] {});
+}
+
 // With the mutex held across a sleep at first, its waiters starve, and it is then handed from one to the next.
 SCENARIO(lock_during_exit) {
   static weft::mutex mutex;

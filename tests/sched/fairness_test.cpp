@@ -84,6 +84,21 @@ GOROUTINE_TEST(scheduling, a_waker_may_destroy_what_the_woken_goroutine_was_usin
   group.wait();
 }
 
+GOROUTINE_TEST(scheduling, a_loop_of_calls_that_never_wait_gives_way_without_changing_thread) {
+  std::atomic<bool> stop = false;
+  weft::wait_group group;
+  for (int i = 0; i < weft::max_procs() + 1; ++i) {
+    group.go([&] {
+      const pid_t thread = gettid();
+      for (const weft::chan<int> empty; !stop;) empty.try_recv();
+      EXPECT_EQ(gettid(), thread);
+    });
+  }
+  for (int turn = 0; turn < 3; ++turn) weft::yield();
+  stop = true;
+  group.wait();
+}
+
 void respawn_until(const std::atomic<bool>& stop, weft::wait_group& group) {
   if (!stop) group.go([&] { respawn_until(stop, group); });
 }

@@ -22,6 +22,12 @@ TEST_F(processes, a_static_destructor_can_lock_a_mutex_that_goroutines_contend_f
   EXPECT_EQ(result.out, "flushed");
 }
 
+TEST_F(processes, a_static_destructor_can_wait_for_sockets) {
+  const outcome result = run_scenario("talk_during_exit");
+  EXPECT_TRUE(clean(result));
+  EXPECT_EQ(result.out, "xxx");
+}
+
 TEST_F(processes, a_goroutine_may_call_exit) {
   const outcome result = run_scenario("exit_from_goroutine");
   EXPECT_EQ(result.status, 9);
