@@ -60,6 +60,14 @@ struct context {
   // Whether its registers have been saved. Acquire: pairs with the store that ends its switch.
   [[nodiscard]] bool is_saved() const noexcept { return registers.sp.load(std::memory_order_acquire) != nullptr; }
 
+  // Only a hint, so it is safe whoever owns the context. Relaxed for the same reason.
+  void prefetch_frames() const noexcept {
+    const auto top = reinterpret_cast<std::uintptr_t>(registers.sp.load(std::memory_order_relaxed));
+    for (std::uintptr_t line = top - 128; line != top + 512; line += 64) {
+      __builtin_prefetch(reinterpret_cast<const void*>(line), 1);
+    }
+  }
+
   // Reading the modes is slow, so a caller does this as early as it can (yield, pingpong).
   WEFT_INLINE void save(const thread_slots& thread) noexcept {
     caught = thread.exceptions->caught;

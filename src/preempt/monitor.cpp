@@ -1,7 +1,7 @@
 // When the monitor wakes, and what it does then.
 //
-// It makes a round every millisecond while any P runs, and sooner after a retake. When none has run for a while it
-// sleeps until one does, waking only to return memory and to check for a deadlock.
+// It makes a round every millisecond while any P runs: sooner after a retake, and later when all is well. When none has
+// run for a while it sleeps until one does, waking only to return memory and to check for a deadlock.
 #include "preempt/monitor.hpp"
 
 #include <algorithm>
@@ -22,6 +22,9 @@ using sched::group;
 
 constexpr nanos shortest_pause = 20 * os::microsecond;
 constexpr nanos longest_pause = os::millisecond;
+// Beside a server that fills the caches a round costs 40 us, so rounds thin out once they have long found nothing.
+constexpr nanos calm_pause = 3 * os::millisecond;
+constexpr int long_calm = 200;
 // Waking the monitor costs a system call, so it stays up through short lulls.
 constexpr nanos lull = 3 * os::millisecond;
 constexpr nanos refresh_period = os::second;
@@ -57,7 +60,9 @@ class monitor {
     }
     const os::locked guard{group.lock};
     // A P that woke the monitor may be idle again by now.
-    if (group.running_count != 0 || (std::exchange(asleep_, false) && !group.monitor_asleep)) last_running_ = now;
+    const bool asleep_before = asleep_;
+    if (group.running_count != 0 || (asleep_before && !group.monitor_asleep)) last_running_ = now;
+    calm_rounds_ = asleep_before ? 0 : calm_rounds_;
     return asleep_ = group.monitor_asleep = now - last_running_ >= lull;
   }
 
@@ -70,7 +75,9 @@ class monitor {
       request_chores(chore::refresh_procs);
     }
     const retaker::outcome outcome = retaker_.round(now);
-    pause_ = outcome.retook ? shortest_pause : std::min(2 * pause_, longest_pause);
+    calm_rounds_ = outcome.calm && !outcome.retook ? std::min(calm_rounds_ + 1, long_calm) : 0;
+    pause_ =
+        outcome.retook ? shortest_pause : std::min(2 * pause_, calm_rounds_ == long_calm ? calm_pause : longest_pause);
     return std::clamp(outcome.wake_by, now + std::min(pause_, 5 * shortest_pause), now + pause_);
   }
 
@@ -87,6 +94,7 @@ class monitor {
   nanos last_running_ = detail::clock_now();
   nanos next_refresh_ = last_running_ + refresh_period;
   nanos next_trim_ = last_running_ + trim_period;
+  int calm_rounds_ = 0;
   bool asleep_ = false;
   bool active_since_trim_ = false;
   bool trimmed_all_ = false;

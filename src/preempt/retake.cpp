@@ -94,11 +94,12 @@ void retaker::inspect(processor& p, machine& m) noexcept {
     notes.upkeep_asked_at = now_;
     m.ask(request::upkeep);
   }
+  outcome_.calm = outcome_.calm && !m.is_asked(request::upkeep);
   // A goroutine is waiting in run_next behind one that runs for long.
   if (p.peek_next() != nullptr && static_cast<nanos>(new_switches) * 10 * microsecond < elapsed) sched::wake_spinner();
 
-  // A thread that calls weft every microsecond is not asleep, and will answer requests unless none of them can wait.
-  const bool busy = static_cast<nanos>(new_calls) * microsecond > elapsed;
+  // A thread that calls weft every few microseconds is not asleep, and will answer a request.
+  const bool busy = static_cast<nanos>(new_calls) * 5 * microsecond > elapsed;
   const nanos cpu = busy && !m.is_asked(request::slice_over) ? 0 : os::read_clock(m.cpu_clock);
   if (notes.slice_began_cpu == 0) notes.slice_began_cpu = cpu;
   if (!busy && retake_if_blocked(p, m, cpu)) return;

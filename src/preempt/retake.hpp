@@ -15,6 +15,7 @@ class retaker {
 
   struct outcome {
     bool retook = false;            // from a blocked thread, just now: more are likely to block soon
+    bool calm = true;               // every goroutine has lately called the scheduler by itself
     os::nanos wake_by = os::never;  // a timer that only the monitor can fire
   };
 

@@ -44,7 +44,10 @@ goroutine* keep_batch(processor& p, std::span<goroutine* const> batch) noexcept 
 
 goroutine* pop_prompt(processor& p) noexcept {
   goroutine* const woken = p.prompt.pop();
-  if (p.prompt.size() == 0) {
+  if (p.prompt.size() != 0) {
+    // Among thousands of connections a stack is cold. It arrives while this goroutine runs (echo-server).
+    p.prompt.peek()->context.prefetch_frames();
+  } else {
     p.has_prompt = false;
     // More timers may have been due than one batch holds.
     if (p.timers.next_due() <= p.last_upkeep.load(std::memory_order_relaxed)) p.picks_to_upkeep = 0;

@@ -57,6 +57,11 @@ class basic_run_ring {
     return nullptr;
   }
 
+  // For the owner, when size() is not 0: the item that pop() is likely to return.
+  [[nodiscard]] T* peek() noexcept {
+    return slot(head_.load(std::memory_order_relaxed)).load(std::memory_order_relaxed);
+  }
+
   // Says whether the owner is the only taker, and so needs no atomic exchange.
   void set_alone(bool alone) noexcept { alone_.store(alone, std::memory_order_relaxed); }
 
