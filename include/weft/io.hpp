@@ -16,6 +16,7 @@
 #include <weft/context.hpp>
 #include <weft/detail/count.hpp>
 #include <weft/error.hpp>
+#include <weft/net/buffer.hpp>
 
 namespace weft::io {
 
@@ -124,8 +125,8 @@ class buffered_reader {
     return next_line(ctx);
   }
 
-  [[nodiscard]] result<std::size_t> read(std::span<char> buffer) { return next_bytes(buffer); }
-  [[nodiscard]] result<std::size_t> read(const context& ctx, std::span<char> buffer)
+  [[nodiscard]] result<std::size_t> read(mutable_buffer buffer) { return next_bytes(buffer); }
+  [[nodiscard]] result<std::size_t> read(const context& ctx, mutable_buffer buffer)
     requires reader<Source, context>
   {
     return next_bytes(buffer, ctx);
@@ -161,7 +162,8 @@ class buffered_reader {
   }
 
   template <class... Context>
-  result<std::size_t> next_bytes(std::span<char> into, const Context&... ctx) {
+  result<std::size_t> next_bytes(mutable_buffer space, const Context&... ctx) {
+    const std::span<char> into{reinterpret_cast<char*>(space.data()), space.size()};
     if (const std::error_code ended = detail::first_error(ctx...)) return std::unexpected{ended};
     if (into.empty()) return 0;
     skipping_ = false;

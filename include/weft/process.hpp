@@ -43,7 +43,8 @@ struct alignas(8) exit_status {
 };
 
 // Move-only, and may be used by several goroutines at once. Destroying it kills a child that still runs and collects
-// it, so none is left as a zombie. Calls on one that was moved from throw usage_error.
+// it, so none is left as a zombie. If it may not kill the child, it closes the pipes and waits for the child to end.
+// Calls on one that was moved from throw usage_error.
 class process {
  public:
   // Runs command[0], which the parent's PATH locates unless it has a slash; no shell is involved. The child gets only

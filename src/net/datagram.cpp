@@ -58,8 +58,8 @@ result<void> datagram_socket::write_to(const context& ctx, const_buffer data, co
 
 address datagram_socket::remote_address() const noexcept { return peer_address(io_); }
 
-result<udp_socket> listen_udp(std::string_view host_and_port, const listen_options& options) {
-  return socket_from(open_bound(host_and_port, SOCK_DGRAM, options));
+result<udp_socket> listen_udp(const context& ctx, std::string_view host_and_port, const listen_options& options) {
+  return socket_from(open_bound(ctx, host_and_port, SOCK_DGRAM, options));
 }
 
 result<udp_socket> dial_udp(const context& ctx, std::string_view host_and_port) {

@@ -34,6 +34,7 @@ class dormant_call {
     runner.set_body(run);
     sched::activate(m, runner);
     sched::mark_waiting(runner, wait_reason::io);
+    net::log_poll("wait read", launched->record_.number, runner.id);
     launched->enqueue(m, runner);
     launched->claim_.finish_joining();
   }
@@ -112,7 +113,6 @@ void go_when_readable(descriptor* record, std::move_only_function<void()> body) 
   }
   auto waiting = std::make_unique<dormant_call>(*record, edges, std::move(body));
   net::under_lock(*record, [record] { ++record->references; });
-  net::log_wait(direction::read, record->number);
   dormant_call::launch(std::move(waiting));
 }
 

@@ -54,7 +54,9 @@ class disk_file {
         // Relaxed: a hint. File systems that cannot tell what is cached are mostly those that are all in memory.
         if (refuses_nowait_.load(std::memory_order_relaxed)) return read_with(0);
         const ssize_t cached = read_with(RWF_NOWAIT);
-        if (cached >= 0) return cached;
+        if (cached > 0) return cached;
+        // Linux 5.9 and 5.10 may give 0 before the end of the file.
+        if (cached == 0) return read_with(0);
         if (errno != EAGAIN) {
           refuses_nowait_.store(true, std::memory_order_relaxed);
           return read_with(0);
@@ -139,11 +141,12 @@ result<file> file::adopt(int fd) {
   const int flags = fcntl(fd, F_GETFL);
   file made;
   if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode) && !S_ISBLK(status.st_mode)) {
-    // Only epoll knows which devices it takes, and a refusal closes the descriptor: so it gets a duplicate.
+    // Only epoll knows which devices it takes, and a refusal closes the descriptor: so it is asked with a duplicate.
     const bool is_device = S_ISCHR(status.st_mode);
     const int offered = is_device ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : owned.release();
     if (offered < 0) return system_failure(errno);
     result<detail::pollable> stream = detail::pollable::adopt(offered);
+    if (stream && is_device) stream = detail::pollable::adopt(owned.release());
     if (stream) {
       made.stream_ = std::move(*stream);
       return made;

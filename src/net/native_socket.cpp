@@ -128,7 +128,9 @@ result<pollable> open_bound(const address& local, int type, const listen_options
   return made.enrol();
 }
 
-result<pollable> open_bound(std::string_view host_and_port, int type, const listen_options& options) {
+result<pollable> open_bound(const context& ctx, std::string_view host_and_port, int type,
+                            const listen_options& options) {
+  if (const std::error_code ended = ctx.err()) return std::unexpected{ended};
   const result<endpoint> local = endpoint::parse(host_and_port);
   if (!local) return std::unexpected{local.error()};
   if (local->host.empty()) {
@@ -136,7 +138,7 @@ result<pollable> open_bound(std::string_view host_and_port, int type, const list
     if (both || both.error() != std::errc::address_family_not_supported || options.ipv6_only) return both;
     return open_bound(*ip_address("0.0.0.0", local->port), type, options);
   }
-  result<std::vector<address>> found = lookup({}, *local);
+  result<std::vector<address>> found = lookup(ctx, *local);
   if (!found) return std::unexpected{found.error()};
   prefer_ipv4(*found);
   return open_bound(found->front(), type, options);
@@ -173,7 +175,9 @@ result<pollable> adopt_socket(int fd, socket_role role) noexcept {
     if ((socket_property(fd, SO_ACCEPTCONN) == 1) != wants_listener) return system_failure(EINVAL);
   }
   // It may be in a mode, such as kernel TLS, in which a short read leaves data behind.
-  return pollable::adopt(fd, detail::descriptor_kind::socket);
+  result<pollable> adopted = pollable::adopt(fd, detail::descriptor_kind::socket);
+  if (adopted && role == socket_role::tcp_listening && !set_tcp_defaults(fd)) return system_failure(errno);
+  return adopted;
 }
 
 address basic_socket::local_address() const noexcept { return own_address(io_); }

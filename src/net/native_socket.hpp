@@ -32,7 +32,7 @@ int set_keep_alive_option(int fd, std::chrono::seconds period) noexcept;
 // A socket bound to `local`; one of type SOCK_STREAM listens.
 [[nodiscard]] result<detail::pollable> open_bound(const address& local, int type,
                                                   const listen_options& options) noexcept;
-[[nodiscard]] result<detail::pollable> open_bound(std::string_view host_and_port, int type,
+[[nodiscard]] result<detail::pollable> open_bound(const context& ctx, std::string_view host_and_port, int type,
                                                   const listen_options& options);
 
 // Waits until the socket is connected to `remote`.

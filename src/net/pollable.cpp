@@ -10,6 +10,7 @@
 #include <algorithm>
 
 #include <weft/detail/waitable.hpp>
+#include <weft/goroutine.hpp>
 
 #include "net/registration.hpp"
 #include "os/log.hpp"
@@ -25,11 +26,20 @@ using poll::descriptor;
   int number = -1;
   {
     const scope entered{call::stays};
-    number = record.number;
-    if (!sched::group.poller.descriptors.remove_owner(entered.thread(), record)) return;
+    if (sched::group.poller.descriptors.remove_owner(entered.thread(), record)) number = record.number;
   }
-  net::log_poll("close", number);
-  ::close(number);
+  if (number >= 0) {
+    net::log_poll("close", number);
+    ::close(number);
+  }
+  net::under_lock(record, [&] { record.releasing = false; });
+  poll::drop_reference(scope{call::stays}.thread(), record);
+}
+
+// Drops the caller's reference too. Once exit has begun, a goroutine that has a pin may never run again.
+void await_release(descriptor& record) noexcept {
+  while (net::under_lock(record, [&] { return record.releasing && !sched::group.exiting; })) yield();
+  poll::drop_reference(scope{call::stays}.thread(), record);
 }
 
 // Drops a reference and perhaps a pin, having called `first` under the same hold of the lock.
@@ -70,7 +80,7 @@ result<pollable> pollable::adopt_prepared(int fd, descriptor_kind kind) noexcept
       [=](poll::registry& descriptors, thread_state& thread) { return descriptors.add_owner(thread, fd, kind); });
   if (!record) {
     const os::errno_keeper keeper;
-    if (record.error() != EEXIST && record.error() != EBADF) ::close(fd);
+    if (record.error() != EEXIST) ::close(fd);
     return system_failure(record.error());
   }
   pollable adopted;
@@ -83,26 +93,28 @@ void pollable::destroy() noexcept {
   poll::drop_reference(scope{call::stays}.thread(), *record_);
 }
 
-bool pollable::close() const noexcept {
+void pollable::close(closing how) const noexcept {
   // Whoever is woken may destroy this object.
   descriptor* const record = record_;
-  if (record == nullptr) return false;
+  if (record == nullptr) return;
   const os::errno_keeper keeper;
   race::release(record);
   wake_list woken;
-  bool is_pinned = false;
-  {
-    const scope entered{call::stays};
-    const holding guard{entered.thread(), record->lock};
-    if (record->closed) return false;
-    record->mark_closed(woken);
-    is_pinned = record->pins != 0;
-    if (!is_pinned) ++record->references;
-  }
+  bool releases = false;
+  bool awaits = false;
+  net::under_lock(*record, [&] {
+    if (!record->closed) {
+      record->mark_closed(woken);
+      record->releasing = true;
+      releases = record->pins == 0;
+    }
+    awaits = how == closing::awaits_release && record->releasing && !releases;
+    if (releases || awaits) ++record->references;
+  });
   // Before the wake-up, so that a waiter which learns of it finds the port free.
-  if (!is_pinned) release_number(*record);
+  if (releases) release_number(*record);
+  if (awaits) await_release(*record);
   woken.wake(scope{call::stays}.thread());
-  return true;
 }
 
 void pollable::set_deadline(direction way, nanos deadline) const noexcept {

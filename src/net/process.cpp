@@ -109,7 +109,7 @@ class launch {
   int error_ = 0;
 };
 
-// For a child that has been killed, so it does not take long.
+// It takes long only for a child that could not be killed.
 void collect(pid_t id) noexcept { TEMP_FAILURE_RETRY(waitpid(id, nullptr, 0)); }
 
 }  // namespace
@@ -121,6 +121,8 @@ struct process::child {
     const os::errno_keeper keeper;
     // If the signal finds no process, the child has been collected, and its id may be another's by now.
     const result<void> killed = send(SIGKILL);
+    // One that may not be killed could be waiting for these.
+    for (const file* end : {&in, &out, &err}) static_cast<void>(end->close());
     if (killed || killed.error() == std::errc::operation_not_permitted) collect(id);
   }
 

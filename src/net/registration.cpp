@@ -11,10 +11,12 @@ namespace weft::net {
 
 using detail::direction;
 
-void log_poll(std::string_view event, int number) noexcept {
+void log_poll(std::string_view event, int number, std::uint64_t goroutine) noexcept {
   if (const detail::race::hidden hidden; !sched::group.poller.logs()) return;
-  (os::message{} << "netpoll: " << event << " fd " << number << " goroutine " << goroutine_id()).print();
+  (os::message{} << "netpoll: " << event << " fd " << number << " goroutine " << goroutine).print();
 }
+
+void log_poll(std::string_view event, int number) noexcept { log_poll(event, number, goroutine_id()); }
 
 void log_wait(direction way, int number) noexcept {
   log_poll(way == direction::read ? "wait read" : "wait write", number);

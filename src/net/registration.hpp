@@ -11,6 +11,8 @@ namespace weft::net {
 
 // Prints "netpoll: EVENT fd N goroutine N" if netpolldebug is set. Call outside a scope.
 void log_poll(std::string_view event, int number) noexcept;
+// The same on behalf of another goroutine, inside a scope or not.
+void log_poll(std::string_view event, int number, std::uint64_t goroutine) noexcept;
 void log_wait(detail::direction way, int number) noexcept;
 void log_wake(detail::direction way, int number) noexcept;
 

@@ -47,8 +47,9 @@ struct connector {
 
 namespace {
 
+// ENOSPC is epoll's limit on watches.
 bool is_shortage(int error) noexcept {
-  return error == EMFILE || error == ENFILE || error == ENOBUFS || error == ENOMEM;
+  return error == EMFILE || error == ENFILE || error == ENOBUFS || error == ENOMEM || error == ENOSPC;
 }
 
 // accept passes on the error of a connection that failed while it was queued. The next one may be sound.
@@ -110,7 +111,7 @@ basic_listener<Conn>& basic_listener<Conn>::operator=(basic_listener&& other) no
   if (this == &other) return *this;
   close();
   local_ = other.local_;
-  owns_file_ = other.owns_file_;
+  owns_file_ = other.owns_file_.exchange(false);
   io_ = std::move(other.io_);
   return *this;
 }
@@ -127,37 +128,46 @@ result<Conn> basic_listener<Conn>::accept(const context& ctx) const noexcept {
   address_space remote;
   back_off pauses;
   detail::io_turn turn{io_, detail::direction::read};
-  const result<std::size_t> accepted = turn.retry(ctx, [&](int listening) {
+  const auto pause_for = [&](int shortage) {
+    report_shortage_once(shortage);
+    turn.retry_after(pauses.next());
+  };
+  const auto take_connection = [&](int listening) {
     const int fd = accept4(listening, remote.native(), &remote.size, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (fd >= 0) return fd;
     const int error = errno;
     if (is_shortage(error)) {
-      report_shortage_once(error);
-      turn.retry_after(pauses.next());
+      pause_for(error);
       errno = EAGAIN;
     } else if (is_lost_connection(error)) {
       errno = EINTR;
     }
     return -1;
-  });
-  if (!accepted) return std::unexpected{accepted.error()};
-  return connector::conn<Conn>(pollable::adopt_prepared(static_cast<int>(*accepted), kind), remote.value());
+  };
+  for (;; remote.size = sizeof remote.storage) {
+    const result<std::size_t> accepted = turn.retry(ctx, take_connection);
+    if (!accepted) return std::unexpected{accepted.error()};
+    result<pollable> io = pollable::adopt_prepared(static_cast<int>(*accepted), kind);
+    if (io || !is_shortage(io.error().value())) return connector::conn<Conn>(std::move(io), remote.value());
+    pause_for(io.error().value());
+  }
 }
 
 template <std::derived_from<stream_conn> Conn>
 void basic_listener<Conn>::close() const noexcept {
-  // Whoever is woken may destroy this object.
-  const address file = owns_file_ ? local_ : address{};
-  if (!io_.close() || file.family() == family::none) return;
-  const os::errno_keeper keeper;
-  unlink(reinterpret_cast<const char*>(file.native()) + offsetof(sockaddr_un, sun_path));
+  // The file goes first: whoever learns of the close may destroy this object, listen there again, or exit.
+  if (owns_file_.exchange(false)) {
+    const os::errno_keeper keeper;
+    unlink(reinterpret_cast<const char*>(local_.native()) + offsetof(sockaddr_un, sun_path));
+  }
+  io_.close(pollable::closing::awaits_release);
 }
 
 template class basic_listener<tcp_conn>;
 template class basic_listener<unix_conn>;
 
-result<tcp_listener> listen(std::string_view host_and_port, const listen_options& options) {
-  return connector::listener<tcp_conn>(open_bound(host_and_port, SOCK_STREAM, options));
+result<tcp_listener> listen(const context& ctx, std::string_view host_and_port, const listen_options& options) {
+  return connector::listener<tcp_conn>(open_bound(ctx, host_and_port, SOCK_STREAM, options));
 }
 
 result<tcp_listener> listen(const address& local, const listen_options& options) noexcept {

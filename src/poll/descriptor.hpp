@@ -39,6 +39,7 @@ struct descriptor_state {
   std::uint32_t references = 1;
   std::uint32_t pins = 0;
   bool closed = false;
+  bool releasing = false;             // its owner has closed it, and the kernel is yet to
   bool reads_may_stop_early = false;  // for good, once the peer has hung up or sent urgent data
   detail::descriptor_kind kind = detail::descriptor_kind::other;
   std::array<side, 2> sides;

@@ -117,7 +117,6 @@ bool registry::remove_owner(detail::thread_state& thread, descriptor& record) no
   bucket_guard bucket{thread, record.number};
   const bool was_listed = record.listed;
   if (was_listed) remove(bucket, record);
-  drop_reference(thread, record);
   return was_listed;
 }
 

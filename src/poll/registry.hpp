@@ -25,8 +25,9 @@ class registry {
                                                           detail::descriptor_kind kind) noexcept;
   [[nodiscard]] std::expected<descriptor*, int> add_guest(detail::thread_state& thread, int number) noexcept;
 
-  // These two drop that reference. False if the number is no longer the owner's to close.
+  // False if the number is no longer the owner's to close.
   [[nodiscard]] bool remove_owner(detail::thread_state& thread, descriptor& record) noexcept;
+  // It also drops the guest's reference.
   void remove_guest(detail::thread_state& thread, descriptor& record) noexcept;
 
   // Closes the record if its number has been closed or names another file.

@@ -26,13 +26,13 @@ using signals = runtime_test;
 using files_solo = one_processor_test;
 using signals_solo = runtime_test;
 
-class processes : public runtime_test {
+class child_processes : public runtime_test {
   void TearDown() override {
     EXPECT_EQ(waitpid(-1, nullptr, WNOHANG), -1) << "a child is left";
     runtime_test::TearDown();
   }
 };
-using processes_solo = processes;
+using child_processes_solo = child_processes;
 
 // Gives its text in pieces, and has no context forms.
 struct text_source {
@@ -137,6 +137,13 @@ TEST_F(streams, bytes_follow_lines) {
   buffered_reader input{text_source{text}};
   EXPECT_EQ(input.read_line().value(), "head");
   EXPECT_TRUE(read_all(input) == body);
+}
+
+TEST_F(streams, a_buffered_reader_fills_any_kind_of_byte) {
+  buffered_reader input{text_source{"ab"}};
+  std::vector<std::uint8_t> bytes(2);
+  EXPECT_EQ(input.read(bytes), 2U);
+  EXPECT_THAT(bytes, ElementsAre('a', 'b'));
 }
 
 TEST_F(streams, read_all_keeps_to_its_limit) {
@@ -250,6 +257,16 @@ GOROUTINE_TEST(files_solo, a_fifo_opens_and_waits_on_one_processor) {
   EXPECT_TRUE(writer.close());
 }
 
+// The fixture looks for the leak.
+GOROUTINE_TEST(files, a_refused_path_descriptor_is_closed) {
+  EXPECT_EQ(error_of(file::open("/dev/null", O_PATH)), std::errc::bad_file_descriptor);
+}
+
+GOROUTINE_TEST(files, an_adopted_terminal_keeps_its_number) {
+  const int number = posix_openpt(O_RDWR | O_NOCTTY);
+  EXPECT_EQ(file::adopt(number).value().native_handle(), number);
+}
+
 GOROUTINE_TEST(files, a_terminal_waits_on_the_poller) {
   const file master = file::adopt(posix_openpt(O_RDWR | O_NOCTTY)).value();
   std::array<char, 64> name{};
@@ -283,7 +300,7 @@ ANY_CALLER_TEST(pipes, close_wakes_a_reader) {
   EXPECT_TRUE(ends.reader.close());
 }
 
-ANY_CALLER_TEST(processes, pipes_carry_more_than_they_hold) {
+ANY_CALLER_TEST(child_processes, pipes_carry_more_than_they_hold) {
   const std::string text = numbered_text(1 << 20);
   const process child = process::start({"sh", "-c", "cat; echo done >&2; exit 3"},
                                        {.in = stdio::pipe, .out = stdio::pipe, .err = stdio::pipe})
@@ -297,14 +314,14 @@ ANY_CALLER_TEST(processes, pipes_carry_more_than_they_hold) {
   EXPECT_EQ(child.wait(), exit_status{.code = 3});
 }
 
-GOROUTINE_TEST(processes, the_options_reach_the_child) {
+GOROUTINE_TEST(child_processes, the_options_reach_the_child) {
   EXPECT_EQ(output_of({"printf", "[%s]", "a b", "", "$HOME"}), "[a b][][$HOME]");
   EXPECT_EQ(output_of({"env"}, {.environment = std::vector<std::string>{"A=1", "B="}}), "A=1\nB=\n");
   EXPECT_EQ(output_of({"pwd"}, {.directory = "/proc"}), "/proc\n");
   EXPECT_EQ(output_of({"sh", "-c", "cat; echo a >&2; echo b"}, {.in = stdio::null, .err = stdio::out}), "a\nb\n");
 }
 
-TEST_F(processes, the_child_inherits_no_descriptor_and_no_mask) {
+TEST_F(child_processes, the_child_inherits_no_descriptor_and_no_mask) {
   const int inheritable = fcntl(STDERR_FILENO, F_DUPFD, 100);
   EXPECT_THAT(output_of({"ls", "/proc/self/fd"}), Not(HasSubstr(std::to_string(inheritable))));
   close(inheritable);
@@ -316,7 +333,7 @@ TEST_F(processes, the_child_inherits_no_descriptor_and_no_mask) {
   }}.join();
 }
 
-ANY_CALLER_TEST(processes, waiters_may_give_up_or_share_the_status) {
+ANY_CALLER_TEST(child_processes, waiters_may_give_up_or_share_the_status) {
   const process child = process::start({"cat"}, {.in = stdio::pipe}).value();
   expect_gives_up([&](const weft::context& ctx) { return error_of(child.wait(ctx)); });
   const auto await = [&] { EXPECT_EQ(child.wait(), (exit_status{.code = -1, .signal = SIGKILL})); };
@@ -327,12 +344,12 @@ ANY_CALLER_TEST(processes, waiters_may_give_up_or_share_the_status) {
   EXPECT_EQ(error_of(child.kill()), std::errc::no_such_process);
 }
 
-GOROUTINE_TEST(processes, dropping_one_leaves_no_child) {
+GOROUTINE_TEST(child_processes, dropping_one_leaves_no_child) {
   process child = process::start({"sleep", "600"}).value();
   child = process::start({"true"}).value();
 }
 
-GOROUTINE_TEST(processes, a_failed_start_is_an_error) {
+GOROUTINE_TEST(child_processes, a_failed_start_is_an_error) {
   const weft::process_options piped{.in = stdio::pipe, .out = stdio::pipe};
   EXPECT_EQ(error_of(process::start({"/no/such/program"}, piped)), std::errc::no_such_file_or_directory);
   EXPECT_EQ(error_of(process::start({"/dev/null"}, piped)), std::errc::permission_denied);
@@ -342,7 +359,7 @@ GOROUTINE_TEST(processes, a_failed_start_is_an_error) {
   EXPECT_MISUSE(process::start({"true"}, {.in = stdio::out}));
 }
 
-TEST_F(processes_solo, a_full_descriptor_table_is_an_error_at_each_step) {
+TEST_F(child_processes_solo, a_full_descriptor_table_is_an_error_at_each_step) {
   if (under_asan) GTEST_SKIP() << "UBSan needs descriptors of its own";
   rlimit earlier{};
   getrlimit(RLIMIT_NOFILE, &earlier);

@@ -250,10 +250,9 @@ GOROUTINE_TEST(poller_solo, dormant_goroutines_have_no_stack) {
   all.wait();
 }
 
-outcome run_with(const std::vector<std::string>& settings) {
-  return run_program({std::filesystem::read_symlink("/proc/self/exe"),
-                      "--gtest_filter=foreign_descriptors.a_weft_socket_can_be_one_on_goroutines"},
-                     settings);
+outcome run_with(const std::vector<std::string>& settings,
+                 const std::string& test = "foreign_descriptors.a_weft_socket_can_be_one_on_goroutines") {
+  return run_program({std::filesystem::read_symlink("/proc/self/exe"), "--gtest_filter=" + test}, settings);
 }
 
 TEST_F(poller_solo, netpolldebug_logs_registrations_waits_and_wake_ups) {
@@ -262,6 +261,15 @@ TEST_F(poller_solo, netpolldebug_logs_registrations_waits_and_wake_ups) {
     EXPECT_THAT(log, testing::ContainsRegex("weft: netpoll: " + event + " fd [0-9]+ goroutine [1-9]"));
   }
   EXPECT_THAT(run_with({"WEFT_DEBUG", "GODEBUG=gctrace=1,netpolldebug=1"}).err, testing::StartsWith("weft: netpoll"));
+}
+
+TEST_F(poller_solo, netpolldebug_gives_a_stackless_wait_and_its_wake_up_one_id) {
+  const std::string log =
+      run_with({"WEFT_DEBUG=netpolldebug=1"}, "tcp.calls_take_braces_lists_contexts_and_rvalue_tasks").err;
+  const std::size_t wait = log.rfind("wait read");
+  ASSERT_NE(wait, std::string::npos);
+  const std::string line = log.substr(wait, log.find('\n', wait) + 1 - wait);
+  EXPECT_THAT(log.substr(wait), HasSubstr("wake" + line.substr(line.find(' '))));
 }
 
 TEST_F(poller_solo, a_mistake_in_the_debug_settings_gets_one_line) {

@@ -146,7 +146,7 @@ ANY_CALLER_TEST(tcp, a_failed_write_tells_how_much_was_sent) {
   shrink_buffers(pair);
   std::size_t sent = 0;
   const std::string text(4 * megabyte, 'x');
-  peer writer{[&] { EXPECT_EQ(error_of(pair.client.write(text, sent)), std::errc::timed_out); }};
+  peer writer{[&] { EXPECT_EQ(error_of(pair.client.write({}, text, sent)), std::errc::timed_out); }};
   must(weft::wait_readable(pair.server.native_handle()));
   pair.client.set_write_deadline(weft::now());
   writer.join();
@@ -224,6 +224,63 @@ ANY_CALLER_TEST(tcp, close_wakes_every_waiter_and_frees_the_port_at_once) {
   EXPECT_EQ(pair.client.native_handle(), -1);
   EXPECT_EQ(error_of(pair.client.close_write()), weft::errc::closed);
   EXPECT_EQ(read_error(net::tcp_conn{}), weft::errc::closed);
+}
+
+GOROUTINE_TEST(tcp, a_listeners_close_outlasts_a_call_that_is_using_it) {
+  const net::tcp_listener listener = must(net::listen("127.0.0.1:0"));
+  std::optional<weft::detail::pin> in_use{std::in_place, weft::detail::socket_access::io(listener)};
+  const peer closer{[&] {
+    listener.close();
+    EXPECT_TRUE(net::listen(listener.local_address()));
+  }};
+  while (listener.is_open()) weft::yield();
+  for (int turn = 0; turn < 100; ++turn) weft::yield();
+  EXPECT_FALSE(closer.finished());
+  in_use.reset();
+}
+
+ANY_CALLER_TEST(tcp, a_unix_listeners_file_is_gone_when_accept_fails) {
+  const std::string path = testing::TempDir() + "weft-listener-" + std::to_string(getpid());
+  for (int round = 0; round < 100; ++round) {
+    const net::unix_listener listener = must(net::listen_unix(path));
+    const peer closer{[&] { listener.close(); }};
+    EXPECT_EQ(error_of(listener.accept()), weft::errc::closed);
+    EXPECT_TRUE(net::listen_unix(path));
+  }
+}
+
+template <class... Arguments>
+concept can_write = requires(const net::tcp_conn& conn, Arguments... arguments) { conn.write(arguments...); };
+
+GOROUTINE_TEST(tcp, arrays_of_char_are_never_misread) {
+  static_assert(can_write<std::string&> && !can_write<std::string&, std::size_t&> && !can_write<char(&)[4]>);
+  const struct {
+    char magic[4] = {'W', 'E', 'F', 'T'};
+    char next[4] = "not";
+  } header;
+  EXPECT_EQ(weft::const_buffer{header.magic}.size(), 4U);
+  EXPECT_EQ(weft::const_buffer{header.next}.size(), 3U);
+}
+
+GOROUTINE_TEST(tcp, calls_take_braces_lists_contexts_and_rvalue_tasks) {
+  EXPECT_EQ(error_of(net::listen(ended_context(), "localhost:0")), std::errc::operation_canceled);
+  EXPECT_EQ(error_of(net::listen_udp(ended_context(), "localhost:0")), std::errc::operation_canceled);
+  const net::tcp_listener listener = must(net::listen(live_context(), "127.0.0.1:0"));
+  const net::tcp_conn client = must(net::dial(std::vector{listener.local_address()}));
+  const net::tcp_conn server = must(listener.accept());
+  struct single_use {
+    void operator()() && { started->release(); }
+    weft::semaphore* started;
+  };
+  weft::semaphore started{0};
+  net::go_when_readable(server, single_use{&started});
+  std::size_t sent = 0;
+  must(client.write_vectored(live_context(), {"a", "b"}));
+  must(client.write_vectored(live_context(), {"c", "de"}, sent));
+  client.close();
+  started.acquire();
+  EXPECT_EQ(sent, 3U);
+  EXPECT_EQ(read_to_end(server), "abcde");
 }
 
 GOROUTINE_TEST(tcp, close_may_race_with_reads_and_writes) {
@@ -323,7 +380,12 @@ ANY_CALLER_TEST(tcp, adopts_sockets_of_the_right_kind) {
   EXPECT_EQ(fcntl(listener.native_handle(), F_GETFD), FD_CLOEXEC);
   EXPECT_EQ(error_of(net::tcp_listener::adopt(listener.native_handle())), std::errc::file_exists);
 
-  const parked_peer server{[&] { must(must(listener.accept()).write("adopted")); }};
+  const parked_peer server{[&] {
+    const net::tcp_conn conn = must(listener.accept());
+    EXPECT_EQ(option_of(conn, IPPROTO_TCP, TCP_NODELAY), 1);
+    EXPECT_EQ(option_of(conn, SOL_SOCKET, SO_KEEPALIVE), 1);
+    must(conn.write("adopted"));
+  }};
   const net::tcp_conn client =
       must(net::tcp_conn::adopt(fcntl(must(net::dial(foreign.local)).native_handle(), F_DUPFD, 0)));
   EXPECT_EQ(client.remote_address(), foreign.local);

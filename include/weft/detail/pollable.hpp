@@ -1,8 +1,8 @@
 // A non-blocking descriptor in the poller, with calls that park instead of blocking. Sockets and pipes are made of it.
 //
-// Invariants: readers take turns, and so do writers. The number is pinned around each system call and at no other
-// time, so close() releases it at once unless such a call is under way. A call in progress holds the record, and
-// never looks at the pollable again.
+// Invariants: readers take turns, and so do writers. The number is pinned from just before a system call until
+// the caller next parks or returns, and close() releases it at once unless it is pinned. A call in progress holds the
+// record, and never looks at the pollable again.
 #pragma once
 
 #include <sys/types.h>
@@ -85,8 +85,11 @@ class pollable {
   // It covers the calls that already wait, too. `never` lifts it.
   void set_deadline(direction way, nanos deadline) const noexcept;
 
-  // Wakes the waiters with errc::closed. Does not wait. True for the call that closed it.
-  bool close() const noexcept;  // NOLINT(modernize-use-nodiscard): few callers care who was first
+  // awaits_release yields until the number is released, so it is only for descriptors whose calls are all brief.
+  enum class closing : std::uint8_t { returns_at_once, awaits_release };
+
+  // Wakes the waiters with errc::closed.
+  void close(closing how = closing::returns_at_once) const noexcept;
 
   // -1 once it is closed.
   [[nodiscard]] int native_handle() const noexcept;

@@ -6,6 +6,7 @@
 #include <ranges>
 #include <span>
 #include <string_view>
+#include <type_traits>
 
 namespace weft {
 namespace detail {
@@ -31,7 +32,8 @@ class mutable_buffer : public std::span<std::byte> {
   mutable_buffer(R&& bytes) noexcept : mutable_buffer(std::ranges::data(bytes), std::ranges::size(bytes)) {}
 };
 
-// Made from the same, or from what converts to std::string_view. An array of char is thus a C string.
+// Made from the same, or from what converts to std::string_view. An array of const char, such as a literal,
+// ends at its first NUL if it has one.
 class const_buffer : public std::span<const std::byte> {
  public:
   constexpr const_buffer() noexcept = default;
@@ -40,13 +42,20 @@ class const_buffer : public std::span<const std::byte> {
   template <class R>
     requires std::convertible_to<const R&, std::string_view> || detail::byte_range<const R&>
   const_buffer(const R& bytes) noexcept {
-    if constexpr (std::convertible_to<const R&, std::string_view>) {
+    if constexpr (std::is_bounded_array_v<R> && std::convertible_to<const R&, std::string_view>) {
+      const std::string_view whole{bytes, std::extent_v<R>};
+      *this = whole.substr(0, whole.find('\0'));
+    } else if constexpr (std::convertible_to<const R&, std::string_view>) {
       const std::string_view text = bytes;
       *this = {text.data(), text.size()};
     } else {
       *this = {std::ranges::data(bytes), std::ranges::size(bytes)};
     }
   }
+
+  // It could be text or bytes: pass std::string_view{array} or std::span{array}.
+  template <std::size_t Size>
+  const_buffer(char (&array)[Size]) = delete;
 };
 
 }  // namespace weft

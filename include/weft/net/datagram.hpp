@@ -48,7 +48,11 @@ class datagram_socket : public basic_socket {
 using udp_socket = datagram_socket;
 
 // These read their address as listen() and dial() do. A dialled socket hears only from that address.
-[[nodiscard]] result<udp_socket> listen_udp(std::string_view host_and_port, const listen_options& options = {});
+[[nodiscard]] result<udp_socket> listen_udp(const context& ctx, std::string_view host_and_port,
+                                            const listen_options& options = {});
+[[nodiscard]] inline result<udp_socket> listen_udp(std::string_view host_and_port, const listen_options& options = {}) {
+  return listen_udp({}, host_and_port, options);
+}
 [[nodiscard]] result<udp_socket> dial_udp(const context& ctx, std::string_view host_and_port);
 [[nodiscard]] inline result<udp_socket> dial_udp(std::string_view host_and_port) { return dial_udp({}, host_and_port); }
 

@@ -90,7 +90,9 @@ namespace weft::net {
 // goroutine has no stack. Does not wait. The socket may be moved or destroyed meanwhile.
 template <detail::task F>
 void go_when_readable(const basic_socket& socket, F&& callable) {
-  detail::go_when_readable(detail::socket_access::io(socket).record(), std::forward<F>(callable));
+  detail::go_when_readable(detail::socket_access::io(socket).record(), [run = std::forward<F>(callable)]() mutable {
+    std::invoke(static_cast<detail::last_use<std::decay_t<F>>>(run));
+  });
 }
 
 // The same, but it keeps the socket meanwhile and then passes it to `callable`.

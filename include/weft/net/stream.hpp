@@ -1,6 +1,7 @@
 // Connections and listeners: TCP, and Unix stream sockets.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <concepts>
 #include <cstddef>
@@ -8,6 +9,7 @@
 #include <initializer_list>
 #include <span>
 #include <string_view>
+#include <utility>
 
 #include <weft/net/buffer.hpp>
 #include <weft/net/socket.hpp>
@@ -24,10 +26,8 @@ class stream_conn : public basic_socket {
   }
 
   // Waits until all of it is written. One that fails may have sent a part: `sent` is set to how much.
+  // That form needs a context, so that POSIX's write(buffer, count) does not compile.
   [[nodiscard]] result<void> write(const_buffer data) const noexcept { return write(context{}, data); }
-  [[nodiscard]] result<void> write(const_buffer data, std::size_t& sent) const noexcept {
-    return io_.write({}, data, sent);
-  }
   [[nodiscard]] result<void> write(const context& ctx, const_buffer data) const noexcept {
     std::size_t sent = 0;
     return io_.write(ctx, data, sent);
@@ -50,6 +50,14 @@ class stream_conn : public basic_socket {
   [[nodiscard]] result<void> write_vectored(const context& ctx, std::span<const const_buffer> parts,
                                             std::size_t& sent) const noexcept {
     return io_.write_vectored(ctx, parts, sent);
+  }
+  [[nodiscard]] result<void> write_vectored(const context& ctx,
+                                            std::initializer_list<const_buffer> parts) const noexcept {
+    return write_vectored(ctx, std::span{parts});
+  }
+  [[nodiscard]] result<void> write_vectored(const context& ctx, std::initializer_list<const_buffer> parts,
+                                            std::size_t& sent) const noexcept {
+    return write_vectored(ctx, std::span{parts}, sent);
   }
 
   // Sends `count` bytes of the open file `file` from `offset` on, or fewer if it ends first, and returns how many.
@@ -98,18 +106,20 @@ template <std::derived_from<stream_conn> Conn>
 class basic_listener : public basic_socket {
  public:
   basic_listener() noexcept = default;
-  basic_listener(basic_listener&&) noexcept = default;
+  basic_listener(basic_listener&& other) noexcept { *this = std::move(other); }
   basic_listener& operator=(basic_listener&& other) noexcept;
   ~basic_listener() { close(); }
 
-  // As tcp_conn::adopt, for a socket that listens.
+  // As tcp_conn::adopt, for a socket that listens. A TCP one gets TCP_NODELAY and keep-alive, which connections
+  // inherit unless they are queued already.
   [[nodiscard]] static result<basic_listener> adopt(int fd) noexcept;
 
   // Waits for a connection. While the process is out of descriptors or the kernel out of memory, it pauses and tries
   // again, so those are not errors.
   [[nodiscard]] result<Conn> accept(const context& ctx = {}) const noexcept;
 
-  // Also removes the file that listen_unix() made.
+  // Also removes the file that listen_unix() made, before any accept() fails. It lets an accept that is in its system
+  // call finish, so the address is free when it returns.
   void close() const noexcept;
 
   // These stay known after close().
@@ -120,7 +130,7 @@ class basic_listener : public basic_socket {
   friend struct connector;
 
   address local_;
-  bool owns_file_ = false;
+  mutable std::atomic<bool> owns_file_{false};
 };
 
 using tcp_listener = basic_listener<tcp_conn>;
@@ -131,7 +141,11 @@ extern template class basic_listener<unix_conn>;
 
 // Listens on "host:port". Port 0 picks a free one, and an empty host means every address, IPv4 and IPv6.
 // It waits only to look up a name, of whose addresses it takes the first IPv4 one if there is any.
-[[nodiscard]] result<tcp_listener> listen(std::string_view host_and_port, const listen_options& options = {});
+[[nodiscard]] result<tcp_listener> listen(const context& ctx, std::string_view host_and_port,
+                                          const listen_options& options = {});
+[[nodiscard]] inline result<tcp_listener> listen(std::string_view host_and_port, const listen_options& options = {}) {
+  return listen({}, host_and_port, options);
+}
 [[nodiscard]] result<tcp_listener> listen(const address& local, const listen_options& options = {}) noexcept;
 
 // Connects to "host:port". It tries each of a name's addresses, and returns the first one's error if all fail.
@@ -139,6 +153,7 @@ extern template class basic_listener<unix_conn>;
 [[nodiscard]] result<tcp_conn> dial(const context& ctx, std::span<const address> candidates);
 [[nodiscard]] result<tcp_conn> dial(const context& ctx, const address& remote) noexcept;
 [[nodiscard]] inline result<tcp_conn> dial(std::string_view host_and_port) { return dial({}, host_and_port); }
+[[nodiscard]] inline result<tcp_conn> dial(std::span<const address> candidates) { return dial({}, candidates); }
 [[nodiscard]] inline result<tcp_conn> dial(const address& remote) noexcept { return dial({}, remote); }
 
 // `path` is a file that must not exist yet, or "@name" for an abstract name.
