@@ -48,7 +48,10 @@ extern "C" [[gnu::tls_model("initial-exec")]] __thread thread_state* weft_this_t
 #ifdef WEFT_NATIVE_SWITCH
 WEFT_INLINE thread_state* this_thread() noexcept {
   thread_state* state;
-  __asm__ __volatile__("movq weft_this_thread@gottpoff(%%rip), %0\n\tmovq %%fs:(%0), %0" : "=r"(state) : : "memory");
+  __asm__ __volatile__ __inline__("movq weft_this_thread@gottpoff(%%rip), %0\n\tmovq %%fs:(%0), %0"
+                                  : "=r"(state)
+                                  :
+                                  : "memory");
   return state;
 }
 #else

@@ -52,7 +52,7 @@ struct switch_plan {
 WEFT_INLINE void follow(switch_plan plan) noexcept {
   if (plan.to == nullptr) return;
   // The old sp is stored last, when not even a signal handler can use the old stack. On x86 that store releases.
-  __asm__ __volatile__(
+  __asm__ __volatile__ __inline__(
       "leaq 1f(%%rip), %%rcx\n\t"
       "movq %%rcx, 8(%0)\n\t"
       "movq %%rbp, 16(%0)\n\t"
