@@ -253,7 +253,7 @@ template <class... Arguments>
 concept can_write = requires(const net::tcp_conn& conn, Arguments... arguments) { conn.write(arguments...); };
 
 GOROUTINE_TEST(tcp, arrays_of_char_are_never_misread) {
-  static_assert(can_write<std::string&> && !can_write<std::string&, std::size_t&> && !can_write<char(&)[4]>);
+  static_assert(can_write<std::string&> && !can_write<std::string&, std::size_t&> && can_write<char(&)[4]>);
   const struct {
     char magic[4] = {'W', 'E', 'F', 'T'};
     char next[4] = "not";

@@ -32,7 +32,7 @@ class mutable_buffer : public std::span<std::byte> {
   mutable_buffer(R&& bytes) noexcept : mutable_buffer(std::ranges::data(bytes), std::ranges::size(bytes)) {}
 };
 
-// Made from the same, or from what converts to std::string_view. An array of const char, such as a literal,
+// Made from the same, or from what converts to std::string_view. A built-in array of char is text, and
 // ends at its first NUL if it has one.
 class const_buffer : public std::span<const std::byte> {
  public:
@@ -52,10 +52,6 @@ class const_buffer : public std::span<const std::byte> {
       *this = {std::ranges::data(bytes), std::ranges::size(bytes)};
     }
   }
-
-  // It could be text or bytes: pass std::string_view{array} or std::span{array}.
-  template <std::size_t Size>
-  const_buffer(char (&array)[Size]) = delete;
 };
 
 }  // namespace weft
