@@ -50,6 +50,15 @@ if(WEFT_PORTABLE_SWITCH OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   target_compile_definitions(weft PUBLIC WEFT_PORTABLE_SWITCH)
 endif()
 
+# Optional. It is linked by its full path, which the installed package repeats.
+find_library(WEFT_URING_LIBRARY uring)
+find_path(WEFT_URING_INCLUDE_DIR liburing.h)
+if(WEFT_URING_LIBRARY AND WEFT_URING_INCLUDE_DIR)
+  target_include_directories(weft SYSTEM PRIVATE ${WEFT_URING_INCLUDE_DIR})
+  target_link_libraries(weft PRIVATE ${WEFT_URING_LIBRARY})
+  target_compile_definitions(weft PUBLIC $<BUILD_INTERFACE:WEFT_URING>)
+endif()
+
 include(cmake/install.cmake)
 
 if(WEFT_BUILD_TESTS)

@@ -14,6 +14,7 @@
 #include <weft/thread.hpp>
 
 #include "net/file_descriptor.hpp"
+#include "net/uring.hpp"
 #include "os/log.hpp"
 
 namespace weft {
@@ -62,7 +63,7 @@ class disk_file {
           return read_with(0);
         }
       }
-      return blocking([&] { return read_with(0); });
+      return net::read_uncached(number, space, offset_of(at));
     });
   }
 
