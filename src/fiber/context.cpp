@@ -151,9 +151,9 @@ void add_leak_root(const void* start, std::size_t bytes) noexcept {
 WEFT_UNSANITIZED void add_leak_roots(const context& parked, stack& space) noexcept {
   auto** const end = reinterpret_cast<void**>(space.top());
   auto** word = static_cast<void**>(parked.registers.sp.load(std::memory_order_acquire));
-  if (word == nullptr) return;  // it is running, and so is scanned as its thread's stack
+  // One that is running may yet park, at any depth.
   constexpr std::size_t red_zone_words = 16;
-  word -= red_zone_words;
+  word = word != nullptr ? word - red_zone_words : reinterpret_cast<void**>(space.bottom());
   add_leak_root(static_cast<void*>(word), static_cast<std::size_t>(end - word) * sizeof(void*));
   // To catch uses after return, ASan keeps frames apart from the stack, which then points to them.
   for (; space.asan_frames != nullptr && word != end; ++word) {

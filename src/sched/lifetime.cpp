@@ -23,7 +23,7 @@ sigset_t starter_mask;
 void show_stacks_to_leak_checker() {
   for_each_record([](goroutine& record) {
     const g_status status = record.status.load(std::memory_order_relaxed);
-    if (status == g_status::idle || status == g_status::dead || record.kind != g_kind::ordinary) return;
+    if (status == g_status::idle || status == g_status::dead || record.kind == g_kind::unstarted) return;
     fiber::add_leak_roots(record.context, *record.stack);
   });
 }
