@@ -170,16 +170,16 @@ void measure(const std::string& folder) {
   for (const job& work :
        {job{"cached-read", cached, false}, job{"direct-read", direct, false}, job{"write-fsync", cached, true}}) {
     for (const unsigned goroutines : {1U, 64U}) {
-      costs hand_off_costs;
+      costs weft_costs;
       costs uring_costs;
       for (std::size_t round = 0; round < rounds; ++round) {
         by_hand_off hand_off;
-        run_round(hand_off, work, goroutines, hand_off_costs);
+        run_round(hand_off, work, goroutines, weft_costs);
         by_uring uring;
         run_round(uring, work, goroutines, uring_costs);
       }
       const std::string name = work.name + '/' + std::to_string(goroutines);
-      print_medians(name + "/hand-off", hand_off_costs);
+      print_medians(name + "/weft", weft_costs);
       print_medians(name + "/io_uring", uring_costs);
     }
   }

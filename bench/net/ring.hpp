@@ -1,4 +1,4 @@
-// An io_uring instance, for the programs that measure it. The library itself does not use io_uring.
+// An io_uring instance, for the programs that measure it apart from weft::file.
 #pragma once
 
 #include <liburing.h>
