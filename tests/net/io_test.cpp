@@ -360,7 +360,6 @@ GOROUTINE_TEST(child_processes, a_failed_start_is_an_error) {
 }
 
 TEST_F(child_processes_solo, a_full_descriptor_table_is_an_error_at_each_step) {
-  if (under_asan) GTEST_SKIP() << "UBSan needs descriptors of its own";
   rlimit earlier{};
   getrlimit(RLIMIT_NOFILE, &earlier);
   for (const stdio how : {stdio::inherit, stdio::pipe}) {
