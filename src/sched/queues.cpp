@@ -129,6 +129,8 @@ void enqueue_prompt(processor& p, std::span<goroutine* const> woken) noexcept {
 }
 
 void enqueue_global(goroutine& runnable) noexcept {
+  // An M that was already picking when exit began must not find what a static destructor has woken or started.
+  if (group.exiting.load()) return;
   goroutine* const added = &runnable;
   group.queue.push({&added, 1});
   announce_work();
