@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
 #include <optional>
 #include <string_view>
 
@@ -15,6 +14,7 @@
 #include "os/log.hpp"
 #include "os/memory.hpp"
 #include "os/settings.hpp"
+#include "os/text.hpp"
 #include "sched/group.hpp"
 #include "sched/lifetime.hpp"
 
@@ -37,9 +37,8 @@ std::optional<std::uint32_t> procs_from_environment(std::uint32_t fallback) noex
     const std::string_view value = os::trimmed_variable(name);
     if (value.empty()) continue;
     const std::string_view digits = value.substr(value.starts_with('+') ? 1 : 0);
-    std::uint32_t procs = 0;
-    const auto [end, error] = std::from_chars(digits.begin(), digits.end(), procs);
-    if (error == std::errc{} && end == digits.end() && procs != 0 && procs <= most_procs) return procs;
+    const std::uint32_t procs = os::whole_number<std::uint32_t>(digits).value_or(0);
+    if (procs != 0 && procs <= most_procs) return procs;
     (os::message{} << name << "=\"" << os::untrusted{value} << "\" is not a whole number from 1 to " << most_procs
                    << "; using the default, " << fallback)
         .print();
