@@ -24,7 +24,9 @@ endfunction()
 include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 
-file(GLOB weft_sources CONFIGURE_DEPENDS src/*/*.cpp)
+set(weft_layers os fiber timer poll sched preempt sync net policy diag testing)
+list(TRANSFORM weft_layers REPLACE ".+" "src/\\0/*.cpp" OUTPUT_VARIABLE weft_patterns)
+file(GLOB weft_sources CONFIGURE_DEPENDS ${weft_patterns})
 add_library(weft ${weft_sources})
 add_library(weft::weft ALIAS weft)
 weft_strict(weft)
@@ -58,6 +60,16 @@ if(WEFT_URING_LIBRARY AND WEFT_URING_INCLUDE_DIR)
   target_link_libraries(weft PRIVATE ${WEFT_URING_LIBRARY})
   target_compile_definitions(weft PUBLIC $<BUILD_INTERFACE:WEFT_URING>)
 endif()
+
+# A folder of src/ with a CMakeLists.txt adds its dependencies to weft, or is a library of its own.
+function(weft_add_folders)
+  file(GLOB lists CONFIGURE_DEPENDS ${ARGN})
+  foreach(list IN LISTS lists)
+    cmake_path(GET list PARENT_PATH folder)
+    add_subdirectory(${folder})
+  endforeach()
+endfunction()
+weft_add_folders(src/diag/CMakeLists.txt src/tls/CMakeLists.txt src/http/CMakeLists.txt)
 
 include(cmake/install.cmake)
 

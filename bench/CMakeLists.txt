@@ -43,3 +43,5 @@ if(WEFT_BUILD_TESTS)
                                   $<TARGET_FILE:yardstick> $<TARGET_FILE:epoll-echo>)
   set_tests_properties(yardstick echo_load PROPERTIES TIMEOUT 120)
 endif()
+
+weft_add_folders(*/CMakeLists.txt)

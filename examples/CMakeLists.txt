@@ -33,3 +33,5 @@ if(WEFT_BUILD_TESTS)
   weft_network_example(postgres-client postgres PostgreSQL::PostgreSQL)
   weft_network_example(redis-client redis ${hiredis_library})
 endif()
+
+weft_add_folders(*/CMakeLists.txt)

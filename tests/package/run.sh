@@ -9,6 +9,6 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
 cmake --install "$build" --prefix "$scratch/prefix" >/dev/null
-cmake -S "$(dirname "$0")" -B "$scratch/build" -DCMAKE_PREFIX_PATH="$scratch/prefix" -DSAMPLE="$sample" "$@"
+cmake -S "$(dirname "$0")/project" -B "$scratch/build" -DCMAKE_PREFIX_PATH="$scratch/prefix" -DSAMPLE="$sample" "$@"
 cmake --build "$scratch/build"
 "$scratch/build/user"
