@@ -24,7 +24,7 @@ endfunction()
 include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 
-set(weft_layers os fiber timer poll sched preempt sync net policy diag testing)
+set(weft_layers os fiber timer poll sched preempt sync net metrics policy diag testing)
 list(TRANSFORM weft_layers REPLACE ".+" "src/\\0/*.cpp" OUTPUT_VARIABLE weft_patterns)
 file(GLOB weft_sources CONFIGURE_DEPENDS ${weft_patterns})
 add_library(weft ${weft_sources})
