@@ -139,7 +139,7 @@ struct future_access {
   }
 
   template <task F>
-  [[nodiscard]] static future<task_result<F>> start(const go_options* options, F&& callable) {
+  [[nodiscard]] WEFT_INLINE static future<task_result<F>> start(const go_options* options, F&& callable) {
     using returned = task_result<F>;
     future_reporter<returned> reporter{shared<future_state<returned>>{new future_state<returned>}};
     spawn_reported(options, reporter, std::forward<F>(callable));
@@ -159,23 +159,23 @@ R finish_run(future<R> pending) {
 
 // Runs `callable` as a new goroutine. Does not wait.
 template <detail::task F>
-future<detail::task_result<F>> async(F&& callable) {
+WEFT_INLINE future<detail::task_result<F>> async(F&& callable) {
   return detail::future_access::start(nullptr, std::forward<F>(callable));
 }
 
 template <detail::task F>
-future<detail::task_result<F>> async(const go_options& options, F&& callable) {
+WEFT_INLINE future<detail::task_result<F>> async(const go_options& options, F&& callable) {
   return detail::future_access::start(&options, std::forward<F>(callable));
 }
 
 // Runs `callable` as a goroutine, waits for it, and returns its result or rethrows. Goroutines that it started go on.
 template <detail::task F>
-detail::task_result<F> run(F&& callable) {
+WEFT_INLINE detail::task_result<F> run(F&& callable) {
   return detail::finish_run(weft::async(std::forward<F>(callable)));
 }
 
 template <detail::task F>
-detail::task_result<F> run(const go_options& options, F&& callable) {
+WEFT_INLINE detail::task_result<F> run(const go_options& options, F&& callable) {
   return detail::finish_run(weft::async(options, std::forward<F>(callable)));
 }
 

@@ -11,8 +11,11 @@
 #include <weft/detail/count.hpp>
 #include <weft/detail/scope.hpp>
 #include <weft/detail/spawn.hpp>
+#include <weft/priority.hpp>
 
 namespace weft {
+
+class proc_group;
 
 struct go_options {
   // Shown in dumps and fatal messages. It is copied.
@@ -20,16 +23,20 @@ struct go_options {
   // Bytes of address space; only the pages that are touched cost memory. 0 means 256 KiB. Rounded up to a power of
   // two of at least 16 KiB. More than 1 GiB throws usage_error.
   detail::byte_count stack_size{};
+  // It is not inherited.
+  weft::priority priority = weft::priority::normal;
+  // Where it runs. Null means its creator's group.
+  const proc_group* group = nullptr;
 };
 
 // Runs `callable` as a new goroutine. Does not wait. An exception that escapes it ends the process.
 template <detail::task F>
-void go(F&& callable) {
+WEFT_INLINE void go(F&& callable) {
   detail::spawn<std::decay_t<F>>(nullptr, std::forward<F>(callable));
 }
 
 template <detail::task F>
-void go(const go_options& options, F&& callable) {
+WEFT_INLINE void go(const go_options& options, F&& callable) {
   detail::spawn<std::decay_t<F>>(&options, std::forward<F>(callable));
 }
 

@@ -28,18 +28,18 @@ class task_group {
 
   // Runs `callable` as a goroutine. At the limit, first waits for a task to end.
   template <detail::task F>
-  void go(F&& callable) {
+  WEFT_INLINE void go(F&& callable) {
     static_cast<void>(start(weft::context::background(), nullptr, std::forward<F>(callable)));
   }
 
   template <detail::task F>
-  void go(const go_options& options, F&& callable) {
+  WEFT_INLINE void go(const go_options& options, F&& callable) {
     static_cast<void>(start(weft::context::background(), &options, std::forward<F>(callable)));
   }
 
   // The same, unless `ctx` ends first: then nothing is started.
   template <std::same_as<weft::context> Context, detail::task F>
-  [[nodiscard]] result<void> go(const Context& ctx, F&& callable) {
+  [[nodiscard]] WEFT_INLINE result<void> go(const Context& ctx, F&& callable) {
     return start(ctx, nullptr, std::forward<F>(callable));
   }
 
@@ -74,7 +74,7 @@ class task_group {
   };
 
   template <detail::task F>
-  [[nodiscard]] result<void> start(const weft::context& ctx, const go_options* options, F&& callable) {
+  [[nodiscard]] WEFT_INLINE result<void> start(const weft::context& ctx, const go_options* options, F&& callable) {
     result<void> entered = enter(ctx);
     if (entered) detail::spawn_reported(options, reporter{this}, std::forward<F>(callable));
     return entered;

@@ -11,11 +11,11 @@
 
 namespace weft {
 
-// How many goroutines can run at once.
+// How many goroutines can run at once, those in dedicated groups and on exclusive threads included.
 [[nodiscard]] int max_procs();
 
 // Sets it, ends its automatic updates, and returns the old value; `count <= 0` only reads it. When lowering it, waits
-// until the surplus processors have stopped. Throws usage_error above 1,024.
+// until the surplus processors have stopped. Throws usage_error above 1,024, or unless it exceeds what groups reserve.
 int set_max_procs(int count);
 
 // Returns to the default, which follows the affinity mask and the cgroup's CPU quota. Waits as set_max_procs does.

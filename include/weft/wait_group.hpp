@@ -37,12 +37,12 @@ class wait_group {
 
   // Runs `callable` as a goroutine, which counts until it and its locals have been destroyed.
   template <detail::task F>
-  void go(F&& callable) {
+  WEFT_INLINE void go(F&& callable) {
     start(nullptr, std::forward<F>(callable));
   }
 
   template <detail::task F>
-  void go(const go_options& options, F&& callable) {
+  WEFT_INLINE void go(const go_options& options, F&& callable) {
     start(&options, std::forward<F>(callable));
   }
 
@@ -58,7 +58,7 @@ class wait_group {
   };
 
   template <detail::task F>
-  void start(const go_options* options, F&& callable) {
+  WEFT_INLINE void start(const go_options* options, F&& callable) {
     change(1);
     detail::spawn_reported(options, reporter{this}, std::forward<F>(callable));
   }

@@ -7,6 +7,7 @@
 #include <weft/context.hpp>
 #include <weft/debug.hpp>
 #include <weft/error.hpp>
+#include <weft/exclusive.hpp>
 #include <weft/file.hpp>
 #include <weft/future.hpp>
 #include <weft/goroutine.hpp>
@@ -15,6 +16,8 @@
 #include <weft/mutex.hpp>
 #include <weft/net.hpp>
 #include <weft/once.hpp>
+#include <weft/priority.hpp>
+#include <weft/proc_group.hpp>
 #include <weft/process.hpp>
 #include <weft/select.hpp>
 #include <weft/semaphore.hpp>

@@ -27,19 +27,21 @@ struct thread_slots {
 
 // The floating-point modes: rounding, flushing to zero, trapping. The sticky flags stay with the thread.
 #ifdef WEFT_NATIVE_SWITCH
-struct [[gnu::packed]] float_modes {
+struct float_modes {
   [[nodiscard]] static constexpr float_modes initial() noexcept { return {0x1f80, 0x37f}; }
 
-  WEFT_INLINE void read() noexcept { __asm__ __volatile__("stmxcsr %0\n\tfnstcw %1" : "=m"(sse), "=m"(x87)); }
+  // The upper half of MXCSR is always 0, so the second store may overwrite it.
+  WEFT_INLINE void read() noexcept { __asm__ __volatile__("stmxcsr %0\n\tfnstcw %1" : "=m"(*this), "=m"(x87)); }
 
   WEFT_INLINE void replace(const float_modes& current) const noexcept {
-    constexpr std::uint32_t flags = 0x3f;
-    if (((sse ^ current.sse) & ~flags) != 0 || x87 != current.x87) [[unlikely]] {
-      __asm__ __volatile__("ldmxcsr %0\n\tfnclex\n\tfldcw %1" : : "m"(sse), "m"(x87));
+    constexpr unsigned flags = 0x3f;
+    if ((static_cast<unsigned>(sse ^ current.sse) & ~flags) != 0 || x87 != current.x87) [[unlikely]] {
+      const std::uint32_t whole = sse;
+      __asm__ __volatile__("ldmxcsr %0\n\tfnclex\n\tfldcw %1" : : "m"(whole), "m"(x87));
     }
   }
 
-  std::uint32_t sse;
+  std::uint16_t sse;
   std::uint16_t x87;
 };
 #else
@@ -71,7 +73,7 @@ struct context {
   // Reading the modes is slow, so a caller does this as early as it can (yield, pingpong).
   WEFT_INLINE void save(const thread_slots& thread) noexcept {
     caught = thread.exceptions->caught;
-    uncaught = static_cast<std::uint16_t>(thread.exceptions->uncaught);
+    uncaught = static_cast<std::uint8_t>(thread.exceptions->uncaught);
     error_number = *thread.error_number;
     modes.read();
   }
@@ -99,7 +101,7 @@ struct context {
   void* caught;
   int error_number;
   float_modes modes;
-  std::uint16_t uncaught;
+  std::uint8_t uncaught;
 };
 
 // True under ASan or TSan. Then every goroutine gets a stack of its own, and every switch goes through jump().

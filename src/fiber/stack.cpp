@@ -66,7 +66,7 @@ std::size_t create_slots(std::size_t size, std::span<std::byte*> slots) noexcept
 stack& open_slot(std::byte* slot, std::size_t size) noexcept {
   // Sixteen offsets, which leave three quarters of the first page to a parked goroutine's frames.
   const std::size_t colour = reinterpret_cast<std::uintptr_t>(slot) / 4096 % 16 * sizeof(stack);
-  return *::new (slot + slot_bytes(size) - sizeof(stack) - colour) stack{slot, size, nullptr, nullptr, nullptr};
+  return *::new (slot + slot_bytes(size) - sizeof(stack) - colour) stack{slot, size, nullptr, nullptr, nullptr, {}};
 }
 
 void release_class(std::size_t size, bool all) {

@@ -15,6 +15,13 @@ inline constexpr std::size_t smallest_stack = std::size_t{16} << 10U;
 inline constexpr std::size_t default_stack = std::size_t{256} << 10U;
 inline constexpr std::size_t largest_stack = std::size_t{1} << 30U;
 
+// Where a goroutine came from.
+struct origin {
+  const void* call;      // the return address of the call that started it
+  std::uint64_t parent;  // the id of the goroutine that made that call; 0 for a plain thread
+  std::int64_t born;     // on the steady clock, to within a few milliseconds
+};
+
 // The stack grows down from its record.
 struct alignas(64) stack {
   [[nodiscard]] std::byte* top() noexcept { return reinterpret_cast<std::byte*>(this); }
@@ -26,6 +33,7 @@ struct alignas(64) stack {
   void* bound_to;    // the scheduler's: the thread that this stack's goroutine is locked to
   void* tsan_fiber;
   void* asan_frames;
+  origin user;  // the scheduler's
 };
 
 // Any thread may call these, under no lock of the runtime's.

@@ -32,8 +32,9 @@ class dormant_call {
     sched::machine& m = sched::machine::of(entered.thread());
     ::new (runner.storage.data()) dormant_call*(launched);
     runner.set_body(run);
+    net::watch_in_own_group(m, launched->record_);
     sched::activate(m, runner);
-    sched::mark_waiting(runner, wait_reason::io);
+    sched::mark_waiting(m, runner, wait_reason::io);
     net::log_poll("wait read", launched->record_.number, runner.id);
     launched->enqueue(m, runner);
     launched->claim_.finish_joining();

@@ -26,7 +26,7 @@ using poll::descriptor;
   int number = -1;
   {
     const scope entered{call::stays};
-    if (sched::group.poller.descriptors.remove_owner(entered.thread(), record)) number = record.number;
+    if (poll::descriptors.remove_owner(entered.thread(), record)) number = record.number;
   }
   if (number >= 0) {
     net::log_poll("close", number);
@@ -38,7 +38,7 @@ using poll::descriptor;
 
 // Drops the caller's reference too. Once exit has begun, a goroutine that has a pin may never run again.
 void await_release(descriptor& record) noexcept {
-  while (net::under_lock(record, [&] { return record.releasing && !sched::group.exiting; })) yield();
+  while (net::under_lock(record, [&] { return record.releasing && !sched::exiting; })) yield();
   poll::drop_reference(scope{call::stays}.thread(), record);
 }
 
@@ -77,7 +77,7 @@ result<pollable> pollable::adopt(int fd, descriptor_kind kind) noexcept {
 
 result<pollable> pollable::adopt_prepared(int fd, descriptor_kind kind) noexcept {
   const auto record = net::register_with(
-      [=](poll::registry& descriptors, thread_state& thread) { return descriptors.add_owner(thread, fd, kind); });
+      [=](poll::poller& set, thread_state& thread) { return poll::descriptors.add_owner(thread, set, fd, kind); });
   if (!record) {
     const os::errno_keeper keeper;
     if (record.error() != EEXIST) ::close(fd);
@@ -216,12 +216,18 @@ std::error_code io_turn::await(const context& ctx) noexcept {
     nanos deadline = never;
     {
       scope entered{call::may_wait};
-      for (;;) {
+      for (bool moved = false;;) {
         record_->lock.lock(entered.thread());
         next = advance();
+        if (next == verdict::wait && net::is_watched_by_other_group(entered.thread(), *record_) &&
+            !std::exchange(moved, true)) [[unlikely]] {
+          record_->lock.unlock(entered.thread());
+          net::watch_in_own_group(entered.thread(), *record_);
+          continue;
+        }
         deadline = record_->side_for(way_).deadline;
         if (next != verdict::wait || deadline != never || resume_at_ != 0 || context_access::node(ctx) != nullptr ||
-            sched::group.poller.logs()) {
+            net::logs_polls()) {
           break;
         }
         waiter self{};

@@ -1,4 +1,4 @@
-// The debug log, and the question to the kernel.
+// The debug log, the move between groups, and the question to the kernel.
 #include "net/registration.hpp"
 
 #include <poll.h>
@@ -12,7 +12,7 @@ namespace weft::net {
 using detail::direction;
 
 void log_poll(std::string_view event, int number, std::uint64_t goroutine) noexcept {
-  if (const detail::race::hidden hidden; !sched::group.poller.logs()) return;
+  if (const detail::race::hidden hidden; !logs_polls()) return;
   (os::message{} << "netpoll: " << event << " fd " << number << " goroutine " << goroutine).print();
 }
 
@@ -24,6 +24,13 @@ void log_wait(direction way, int number) noexcept {
 
 void log_wake(direction way, int number) noexcept {
   log_poll(way == direction::read ? "wake read" : "wake write", number);
+}
+
+void watch_in_own_group(detail::thread_state& thread, poll::descriptor& record) noexcept {
+  if (!is_watched_by_other_group(thread, record)) return;
+  sched::processor_group& group = sched::machine::of(thread).group();
+  poll::descriptors.move(thread, record, group.poller);
+  sched::recheck(group);
 }
 
 result<bool> is_ready_now(int number, direction way) noexcept {

@@ -113,9 +113,9 @@ class ring_service {
   // False if the request will not be answered. At most ring_size may be unanswered.
   bool post(request& wanted) noexcept {
     const std::lock_guard guard{lock_};
-    if (detail::clock_now() < refused_until_) return false;
+    if (os::now() < refused_until_) return false;
     if (bell_ < 0 && !start()) {
-      refused_until_ = detail::clock_now() + pause_after_refusal;
+      refused_until_ = os::now() + pause_after_refusal;
       return false;
     }
     posted_[count_++] = &wanted;
@@ -144,7 +144,7 @@ class ring_service {
       std::unique_lock guard{lock_};
       const std::size_t count = std::exchange(count_, 0);
       std::copy_n(posted_.begin(), count, taken.begin());
-      if (reads.refuses()) refused_until_ = detail::clock_now() + pause_after_refusal;
+      if (reads.refuses()) refused_until_ = os::now() + pause_after_refusal;
       if (count == 0 && !active && reads.is_empty()) {
         close(std::exchange(bell_, -1));
         asleep_ = false;

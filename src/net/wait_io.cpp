@@ -21,13 +21,14 @@ result<void> await_level(const context& ctx, poll::descriptor& record, int fd, d
     const std::uint32_t seen = net::under_lock(record, [&] { return side.edges; });
     const result<bool> ready = net::is_ready_now(fd, way);
     // An answer counts only if the number still named the same file after it was given.
-    sched::group.poller.descriptors.verify(detail::scope{detail::call::stays}.thread(), record);
+    poll::descriptors.verify(detail::scope{detail::call::stays}.thread(), record);
     if (net::under_lock(record, [&] { return record.closed; })) return std::unexpected{make_error_code(errc::closed)};
     if (!ready) return std::unexpected{ready.error()};
     if (*ready) return {};
 
     detail::guarded_case edge{record.lock, side.edge_waiters, [&] { return record.closed || side.edges != seen; },
                               [] {}};
+    net::watch_in_own_group(detail::scope{detail::call::stays}.thread(), record);
     net::log_wait(way, fd);
     const os::nanos limit = detail::saturating_add(detail::clock_now(), pause);
     if (!detail::wait_for(edge, detail::wait_reason::io, ctx, limit)) pause = detail::saturating_add(pause, pause);
@@ -45,10 +46,10 @@ result<void> wait_until_ready(const context& ctx, int fd, direction way) noexcep
   if (*ready) return {};
 
   const auto record = net::register_with(
-      [fd](poll::registry& descriptors, detail::thread_state& thread) { return descriptors.add_guest(thread, fd); });
+      [fd](poll::poller& set, detail::thread_state& thread) { return poll::descriptors.add_guest(thread, set, fd); });
   if (!record) return detail::system_failure(record.error());
   const result<void> outcome = await_level(ctx, **record, fd, way);
-  sched::group.poller.descriptors.remove_guest(detail::scope{detail::call::stays}.thread(), **record);
+  poll::descriptors.remove_guest(detail::scope{detail::call::stays}.thread(), **record);
   return outcome;
 }
 

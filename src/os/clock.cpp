@@ -9,7 +9,7 @@ os::nanos os::read_clock(clockid_t clock) noexcept {
   return time.tv_sec * second + time.tv_nsec;
 }
 
-detail::nanos detail::clock_now() noexcept { return os::read_clock(CLOCK_MONOTONIC); }
+detail::nanos detail::clock_now() noexcept { return os::now(); }
 
 bool detail::has_passed(nanos deadline) noexcept {
   // The coarse clock lags by a tick, or by a few when the CPU that keeps time is stalled.

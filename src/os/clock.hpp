@@ -1,4 +1,4 @@
-// Clocks other than the steady one, and units for the runtime's constants.
+// The kernel's clocks, and units for the runtime's constants.
 #pragma once
 
 #include <ctime>
@@ -16,6 +16,9 @@ inline constexpr nanos second = 1'000'000'000;
 
 // 0 if the clock has gone, as a thread's does when it ends.
 [[nodiscard]] nanos read_clock(clockid_t clock) noexcept;
+
+// Real time, which the scheduler itself goes by. Deadlines that programs give go by detail::clock_now().
+[[nodiscard]] inline nanos now() noexcept { return read_clock(CLOCK_MONOTONIC); }
 
 [[nodiscard]] constexpr timespec to_timespec(nanos time) noexcept { return {time / second, time % second}; }
 

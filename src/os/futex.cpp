@@ -66,8 +66,8 @@ bool bell::wait(nanos deadline, nanos spin) noexcept {
   // Relaxed: the exchange at the end acquires.
   const auto has_rung = [this] { return state_.load(std::memory_order_relaxed) == rung; };
   if (spin != 0 && spinning_pays() && !has_rung()) {
-    const nanos until = std::min(deadline, detail::clock_now() + spin);
-    while (!has_rung() && detail::clock_now() < until) relax_cpu();
+    const nanos until = std::min(deadline, now() + spin);
+    while (!has_rung() && now() < until) relax_cpu();
   }
   if (std::uint32_t seen = quiet; state_.compare_exchange_strong(seen, sleeping, std::memory_order_relaxed)) {
     while (futex_wait(state_, sleeping, deadline) && !has_rung()) {
@@ -76,7 +76,7 @@ bool bell::wait(nanos deadline, nanos spin) noexcept {
   return state_.exchange(quiet, std::memory_order_acquire) == rung;
 }
 
-void sleep(nanos length) noexcept { bell{}.wait(detail::clock_now() + length); }
+void sleep(nanos length) noexcept { bell{}.wait(now() + length); }
 
 void sleep_forever() noexcept {
   for (bell silent;;) silent.wait();

@@ -12,7 +12,7 @@ struct debug_settings {
   unsigned netpolldebug = 0;
 };
 
-// From WEFT_DEBUG or, if that is unset or empty, from GODEBUG. Prints a line for each mistake, so call it once.
+// From WEFT_DEBUG or, if that is unset or empty, from GODEBUG. Prints a line for each mistake.
 [[nodiscard]] debug_settings read_debug_settings() noexcept;
 
 }  // namespace weft::os

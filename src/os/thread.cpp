@@ -4,11 +4,13 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <charconv>
+#include <climits>
 #include <span>
 #include <string_view>
 
@@ -67,9 +69,31 @@ cpu_mask cpu_mask::only(int cpu) noexcept {
 
 int cpu_mask::count() const noexcept { return CPU_COUNT_S(sizeof sets_, sets_.data()); }
 
-int cpu_mask::apply() const noexcept {
+bool cpu_mask::has(int cpu) const noexcept {
+  return CPU_ISSET_S(static_cast<std::size_t>(cpu), sizeof sets_, sets_.data());
+}
+
+int cpu_mask::highest() const noexcept {
+  int cpu = sizeof sets_ * CHAR_BIT - 1;
+  while (cpu >= 0 && !has(cpu)) --cpu;
+  return cpu;
+}
+
+cpu_mask cpu_mask::with(const cpu_mask& other) const noexcept {
+  cpu_mask both;
+  CPU_OR_S(sizeof sets_, both.sets_.data(), sets_.data(), other.sets_.data());
+  return both;
+}
+
+cpu_mask cpu_mask::without(const cpu_mask& other) const noexcept {
+  cpu_mask rest = with(other);
+  CPU_XOR_S(sizeof sets_, rest.sets_.data(), rest.sets_.data(), other.sets_.data());
+  return rest;
+}
+
+int cpu_mask::apply(pid_t thread) const noexcept {
   const errno_keeper keeper;
-  return sched_setaffinity(0, sizeof sets_, sets_.data()) == 0 ? 0 : errno;
+  return sched_setaffinity(thread, sizeof sets_, sets_.data()) == 0 ? 0 : errno;
 }
 
 int start_thread(void* (*body)(void*), void* argument) noexcept {
@@ -108,6 +132,15 @@ void set_urgent(pid_t thread, bool urgent) noexcept {
     return;
   attributes.runtime = urgent ? 100 * microsecond : 0;
   syscall(SYS_sched_setattr, thread, &attributes, 0);
+}
+
+// On Linux the nice value is the thread's own.
+void lower_this_thread() noexcept { setpriority(PRIO_PROCESS, 0, PRIO_MAX - 1); }
+
+bool set_real_time(int level) noexcept {
+  const errno_keeper keeper;
+  const sched_param parameters{.sched_priority = level};
+  return sched_setscheduler(0, (level != 0 ? SCHED_FIFO : SCHED_OTHER) | SCHED_RESET_ON_FORK, &parameters) == 0;
 }
 
 activity activity_of(pid_t thread) noexcept {

@@ -21,8 +21,14 @@ class cpu_mask {
   [[nodiscard]] static cpu_mask only(int cpu) noexcept;
 
   [[nodiscard]] int count() const noexcept;
-  // Applies it to the calling thread. Returns an errno value, or 0.
-  int apply() const noexcept;
+  [[nodiscard]] bool has(int cpu) const noexcept;
+  // -1 if it is empty.
+  [[nodiscard]] int highest() const noexcept;
+  [[nodiscard]] cpu_mask with(const cpu_mask& other) const noexcept;
+  [[nodiscard]] cpu_mask without(const cpu_mask& other) const noexcept;
+
+  // Applies it to a thread, or to the caller for 0. Returns an errno value, or 0.
+  int apply(pid_t thread = 0) const noexcept;
 
  private:
   std::array<cpu_set_t, 8> sets_{};
@@ -41,6 +47,13 @@ void remove_timer_slack() noexcept;
 // An urgent thread gets a CPU from a computing one as soon as it wakes, in return for shorter turns. Threads that it
 // starts inherit this. `thread` is 0 for the caller.
 void set_urgent(pid_t thread, bool urgent) noexcept;
+
+// Lets the calling thread run only when a CPU has little else to do. It cannot be undone.
+void lower_this_thread() noexcept;
+
+// Puts the calling thread under SCHED_FIFO at `level`, or back under the usual policy for 0. False if it is refused.
+// Threads and processes that it starts do not inherit this.
+bool set_real_time(int level) noexcept;
 
 enum class activity : std::uint8_t {
   unknown,  // /proc cannot be read

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstdint>
 #include <utility>
 
@@ -13,6 +14,8 @@
 #include <weft/detail/waiter.hpp>
 
 namespace weft::poll {
+
+class poller;
 
 // Reading, or writing.
 struct side {
@@ -54,6 +57,7 @@ struct descriptor_identity {
   detail::biased_lock lock;
   std::uint32_t generation = 0;
   std::uint32_t index = 0;
+  std::atomic<poller*> watched_by{nullptr};  // the registry's; to others it is a hint
 };
 
 struct alignas(64) descriptor : descriptor_identity, descriptor_state {

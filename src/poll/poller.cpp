@@ -4,13 +4,14 @@
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/timerfd.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <span>
 
 #include "os/log.hpp"
-#include "os/settings.hpp"
+#include "poll/descriptor.hpp"
 
 namespace weft::poll {
 namespace {
@@ -21,7 +22,7 @@ constexpr std::uint64_t own_key = ~std::uint64_t{0};
 int required(int outcome, const char* call) noexcept {
   if (outcome < 0) {
     (os::message{} << call << " failed on one of the scheduler's three descriptors: " << os::error_text(errno)
-                   << "; leave them open, and leave room for them under `ulimit -n`")
+                   << "; leave them open")
         .abort();
   }
   return outcome;
@@ -29,16 +30,32 @@ int required(int outcome, const char* call) noexcept {
 
 }  // namespace
 
-void poller::open() noexcept {
-  epoll_ = required(epoll_create1(EPOLL_CLOEXEC), "epoll_create1");
-  interrupter_ = required(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd");
-  timer_ = required(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK), "timerfd_create");
-  for (const int own : {interrupter_, timer_}) {
-    epoll_event interest{.events = EPOLLIN | EPOLLET, .data = {.u64 = own_key}};
-    required(epoll_ctl(epoll_, EPOLL_CTL_ADD, own, &interest), "epoll_ctl");
+int poller::open() noexcept {
+  const os::errno_keeper keeper;
+  epoll_event interest{.events = EPOLLIN | EPOLLET, .data = {.u64 = own_key}};
+  const auto joins = [&](int own) { return own >= 0 && epoll_ctl(epoll_, EPOLL_CTL_ADD, own, &interest) == 0; };
+  epoll_ = epoll_create1(EPOLL_CLOEXEC);
+  if (epoll_ < 0) return errno;
+  interrupter_ = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+  if (joins(interrupter_)) {
+    timer_ = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+    if (joins(timer_)) return 0;
   }
-  descriptors.use(epoll_);
-  logs_ = os::read_debug_settings().netpolldebug != 0;
+  const int error = errno;
+  for (const int own : {epoll_, interrupter_, timer_}) close(own);
+  return error;
+}
+
+void poller::take_over(const poller& opened) noexcept {
+  epoll_ = opened.epoll_;
+  interrupter_ = opened.interrupter_;
+  timer_ = opened.timer_;
+}
+
+int poller::control(int operation, const descriptor& record) const noexcept {
+  const os::errno_keeper keeper;
+  epoll_event interest{.events = EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLPRI | EPOLLET, .data = {.u64 = record.key()}};
+  return epoll_ctl(epoll_, operation, record.number, &interest) == 0 ? 0 : errno;
 }
 
 bool poller::collect(detail::thread_state& thread, detail::wake_list& woken, bool block) noexcept {

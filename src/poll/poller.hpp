@@ -10,26 +10,30 @@
 
 #include "os/clock.hpp"
 #include "os/futex.hpp"
-#include "poll/registry.hpp"
 
 namespace weft::poll {
 
+struct descriptor;
+
 class poller {
  public:
-  // Ends the process if the descriptors cannot be had.
-  void open() noexcept;
+  // Returns an errno value, or 0. Its descriptors are never closed.
+  [[nodiscard]] int open() noexcept;
+  // For one that is not open: takes the descriptors of one that has not been used.
+  void take_over(const poller& opened) noexcept;
+
+  // Adds a record to the set, changes it or removes it, as epoll_ctl does. Returns an errno value, or 0.
+  [[nodiscard]] int control(int operation, const descriptor& record) const noexcept;
+
+  // The registry counts the records that are in the set.
+  void count(int change) noexcept { size_.fetch_add(change, std::memory_order_relaxed); }
 
   // Takes the waiters of the descriptors that have become ready. With `block`, which is for the watcher, it first
   // waits for an event, the alarm or interrupt(). Returns whether it has used up one of the last two.
   bool collect(detail::thread_state& thread, detail::wake_list& woken, bool block) noexcept;
 
   // Whether any descriptor is registered. A hint, or ordered by the caller's fence.
-  [[nodiscard]] bool is_in_use() const noexcept { return !descriptors.empty(); }
-
-  // Whether any goroutine or thread waits for a descriptor. For the deadlock check; it may be slow.
-  [[nodiscard]] bool has_waiters(detail::thread_state& thread) const noexcept {
-    return is_in_use() && any_descriptor_has_waiters(thread);
-  }
+  [[nodiscard]] bool is_in_use() const noexcept { return size_.load(std::memory_order_relaxed) != 0; }
 
   // Makes the current or the next blocking collect() return.
   void interrupt() const noexcept;
@@ -40,13 +44,8 @@ class poller {
   // For the watcher, before it looks for the next deadline.
   void forget_past_alarm(os::nanos now) noexcept;
 
-  // Whether netpolldebug is set. It does not change after open().
-  [[nodiscard]] bool logs() const noexcept { return logs_; }
-
-  registry descriptors;
-
  private:
-  bool logs_ = false;
+  std::atomic<int> size_{0};
   int epoll_ = -1;
   int interrupter_ = -1;
   int timer_ = -1;

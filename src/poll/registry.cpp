@@ -3,27 +3,39 @@
 
 #include <sys/epoll.h>
 
-#include "os/futex.hpp"
-#include "os/log.hpp"
+#include <cerrno>
 
 namespace weft::poll {
 namespace {
 
-struct chain {
-  os::lock lock;
-  descriptor* first = nullptr;
-};
+// Relaxed: under the bucket's lock.
+poller& set_of(const descriptor& record) noexcept { return *record.watched_by.load(std::memory_order_relaxed); }
 
-// Numbers are dense, so the chains are even.
-constinit std::array<chain, 16384> chains{};
+// Returns an errno value, or 0.
+int join(poller& set, descriptor& record) noexcept {
+  int error = set.control(EPOLL_CTL_ADD, record);
+  // A registration outlives its number while a duplicate is open, and the file may come back under that number.
+  if (error == EEXIST) error = set.control(EPOLL_CTL_MOD, record);
+  if (error != 0) return error;
+  record.watched_by.store(&set, std::memory_order_relaxed);
+  set.count(1);
+  return 0;
+}
+
+void leave(poller& set, const descriptor& record) noexcept {
+  // It fails only if the number has been closed already.
+  static_cast<void>(set.control(EPOLL_CTL_DEL, record));
+  set.count(-1);
+}
 
 }  // namespace
+
+constinit registry descriptors;
 
 // Holds a number's bucket to the end of a block, and then readies the waiters of a record that was evicted.
 class registry::bucket_guard {
  public:
-  bucket_guard(detail::thread_state& caller, int number) noexcept
-      : thread(caller), chain_(chains[static_cast<unsigned>(number) % chains.size()]) {
+  bucket_guard(detail::thread_state& caller, chain& held) noexcept : thread(caller), chain_(held) {
     chain_.lock.acquire();
   }
   bucket_guard(const bucket_guard&) = delete;
@@ -47,54 +59,41 @@ class registry::bucket_guard {
   chain& chain_;
 };
 
-// Returns 0 or an errno.
-int registry::control(int operation, const descriptor& record) const noexcept {
-  const os::errno_keeper keeper;
-  epoll_event interest{.events = EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLPRI | EPOLLET, .data = {.u64 = record.key()}};
-  return epoll_ctl(epoll_, operation, record.number, &interest) == 0 ? 0 : errno;
-}
-
 void registry::remove(bucket_guard& bucket, descriptor& record) noexcept {
-  // It fails only if the number has been closed already.
-  static_cast<void>(control(EPOLL_CTL_DEL, record));
+  leave(set_of(record), record);
   bucket.link_to(record.number) = record.next;
   record.listed = false;
-  size_.fetch_sub(1, std::memory_order_relaxed);
 }
 
 bool registry::evict_if_stale(bucket_guard& bucket, descriptor& record) noexcept {
-  if (control(EPOLL_CTL_MOD, record) == 0) return false;
+  if (set_of(record).control(EPOLL_CTL_MOD, record) == 0) return false;
   remove(bucket, record);
   const detail::holding guard{bucket.thread, record.lock};
   record.mark_closed(bucket.woken);
   return true;
 }
 
-std::expected<descriptor*, int> registry::find_or_add(bucket_guard& bucket, int number) noexcept {
+std::expected<descriptor*, int> registry::find_or_add(bucket_guard& bucket, poller& set, int number) noexcept {
   if (descriptor* const known = bucket.link_to(number); known != nullptr && !evict_if_stale(bucket, *known)) {
     const detail::holding guard{bucket.thread, known->lock};
     ++known->references;
     return known;
   }
   descriptor& record = new_descriptor(bucket.thread, number);
-  int error = control(EPOLL_CTL_ADD, record);
-  // A registration outlives its number while a duplicate is open, and the file may come back under that number.
-  if (error == EEXIST) error = control(EPOLL_CTL_MOD, record);
-  if (error != 0) {
+  if (const int error = join(set, record)) {
     recycle(bucket.thread, record);
     return std::unexpected{error};
   }
   record.next = nullptr;
   record.listed = true;
   bucket.link_to(number) = &record;
-  size_.fetch_add(1, std::memory_order_relaxed);
   return &record;
 }
 
-std::expected<descriptor*, int> registry::add_owner(detail::thread_state& thread, int number,
+std::expected<descriptor*, int> registry::add_owner(detail::thread_state& thread, poller& set, int number,
                                                     detail::descriptor_kind kind) noexcept {
-  bucket_guard bucket{thread, number};
-  const std::expected<descriptor*, int> found = find_or_add(bucket, number);
+  bucket_guard bucket{thread, chain_of(number)};
+  const std::expected<descriptor*, int> found = find_or_add(bucket, set, number);
   if (!found) return found;
   descriptor& record = **found;
   if (std::exchange(record.owned, true)) {
@@ -106,29 +105,50 @@ std::expected<descriptor*, int> registry::add_owner(detail::thread_state& thread
   return found;
 }
 
-std::expected<descriptor*, int> registry::add_guest(detail::thread_state& thread, int number) noexcept {
-  bucket_guard bucket{thread, number};
-  const std::expected<descriptor*, int> found = find_or_add(bucket, number);
+std::expected<descriptor*, int> registry::add_guest(detail::thread_state& thread, poller& set, int number) noexcept {
+  bucket_guard bucket{thread, chain_of(number)};
+  const std::expected<descriptor*, int> found = find_or_add(bucket, set, number);
   if (found) ++(*found)->guests;
   return found;
 }
 
 bool registry::remove_owner(detail::thread_state& thread, descriptor& record) noexcept {
-  bucket_guard bucket{thread, record.number};
+  bucket_guard bucket{thread, chain_of(record.number)};
   const bool was_listed = record.listed;
   if (was_listed) remove(bucket, record);
   return was_listed;
 }
 
 void registry::remove_guest(detail::thread_state& thread, descriptor& record) noexcept {
-  bucket_guard bucket{thread, record.number};
+  bucket_guard bucket{thread, chain_of(record.number)};
   if (--record.guests == 0 && record.listed && !record.owned) remove(bucket, record);
   drop_reference(thread, record);
 }
 
 void registry::verify(detail::thread_state& thread, descriptor& record) noexcept {
-  bucket_guard bucket{thread, record.number};
+  bucket_guard bucket{thread, chain_of(record.number)};
   if (record.listed) static_cast<void>(evict_if_stale(bucket, record));
+}
+
+void registry::move(bucket_guard& bucket, descriptor& record, poller& to) noexcept {
+  poller& from = set_of(record);
+  if (&from != &to && !evict_if_stale(bucket, record) && join(to, record) == 0) leave(from, record);
+}
+
+void registry::move(detail::thread_state& thread, descriptor& record, poller& to) noexcept {
+  bucket_guard bucket{thread, chain_of(record.number)};
+  if (record.listed) move(bucket, record, to);
+}
+
+void registry::move_all(detail::thread_state& thread, const poller& from, poller& to) noexcept {
+  for (chain& each : chains_) {
+    if (!from.is_in_use()) return;
+    bucket_guard bucket{thread, each};
+    for (descriptor* next = each.first; next != nullptr;) {
+      descriptor& record = *std::exchange(next, next->next);
+      if (&set_of(record) == &from) move(bucket, record, to);
+    }
+  }
 }
 
 }  // namespace weft::poll

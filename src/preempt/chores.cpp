@@ -2,14 +2,13 @@
 #include "preempt/chores.hpp"
 
 #include "sched/group.hpp"
+#include "sched/lifetime.hpp"
 #include "sched/procs.hpp"
 
 namespace weft::preempt {
 namespace {
 
-using sched::group;
-
-void trim(bool all) {
+void trim(sched::processor_group& group) noexcept {
   // Running Ps empty their own caches when they see this.
   group.trims.fetch_add(1, std::memory_order_relaxed);
   for (sched::processor* const p : group.processors()) {
@@ -17,8 +16,12 @@ void trim(bool all) {
     const os::locked guard{group.lock};
     if (p->status.load(std::memory_order_relaxed) == sched::p_status::idle) p->stacks.flush();
   }
-  group.queue.shrink();
+  for (sched::global_queue& queue : group.queues.values) queue.shrink();
   group.prompt.shrink();
+}
+
+void trim(bool all) {
+  for (sched::processor_group* const group : sched::groups()) trim(*group);
   fiber::release_stacks(all);
   sched::release_records(all);
 }
@@ -26,7 +29,7 @@ void trim(bool all) {
 }  // namespace
 
 void do_chores(unsigned chores) {
-  if (group.exiting.load()) return;
+  if (sched::exiting.load()) return;
   if ((chores & chore::refresh_procs) != 0) sched::refresh_procs();
   if ((chores & (chore::trim | chore::trim_all)) != 0) trim((chores & chore::trim_all) != 0);
 }

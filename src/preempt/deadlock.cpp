@@ -8,16 +8,18 @@
 #include <cstdio>
 
 #include "os/log.hpp"
+#include "poll/descriptor.hpp"
 #include "preempt/supply.hpp"
 #include "sched/census.hpp"
 #include "sched/group.hpp"
+#include "sched/lifetime.hpp"
 
 namespace weft::preempt {
 namespace {
 
-using sched::group;
 using sched::m_role;
 using sched::machine;
+using sched::processor_group;
 
 struct survey {
   int known_threads = detail::race::enabled ? 1 : 0;  // ThreadSanitizer has one of its own
@@ -47,8 +49,15 @@ survey survey_threads() noexcept {
   return seen;
 }
 
-bool has_timers(machine& self) noexcept {
-  return !std::ranges::all_of(group.processors(), [&](sched::processor* p) { return p->timers.empty(self); });
+bool can_be_woken(machine& self, const processor_group& group) noexcept {
+  return !std::ranges::all_of(group.processors(), [&](sched::processor* p) { return p->timers.empty(self); }) ||
+         (group.poller.is_in_use() && poll::any_descriptor_has_waiters(self));
+}
+
+// It may have taken a waiter from its descriptor, and not yet queued it.
+bool has_busy_watcher(const processor_group* group) noexcept {
+  const machine* const watcher = group->watcher.load();
+  return watcher != nullptr && os::activity_of(watcher->thread_id) == os::activity::runnable;
 }
 
 [[noreturn]] void report(std::string_view headline) noexcept {
@@ -76,24 +85,23 @@ os::nanos deadlock_watch::check(machine& self, os::nanos now) noexcept {
     next_check_ = now + pause_;
     starved_since_ = now;
   }
-  const bool exiting = group.exiting.load();
+  const bool exiting = sched::exiting.load();
   if (seen.goroutine_runs) return exiting && seen.waiting_threads != 0 ? now + first_pause : os::never;
-  if (!exiting && group.has_work()) {
+  if (!exiting && std::ranges::any_of(sched::groups(), &processor_group::has_work)) {
     // Every worker is locked to a goroutine that waits, if there are any workers at all.
     if (is_out_of_threads() && seen.free_workers == 0 && now - starved_since_ > 5 * os::second) {
       report("weft: fatal error: goroutines are runnable, but there is no thread to run them and none can be made");
     }
     return now + os::second;
   }
-  if (seen.waiting_threads == 0 || (!exiting && (has_timers(self) || group.poller.has_waiters(self)))) return os::never;
+  const auto may_wake = [&](const processor_group* group) { return can_be_woken(self, *group); };
+  if (seen.waiting_threads == 0 || (!exiting && std::ranges::any_of(sched::groups(), may_wake))) return os::never;
   if (now < next_check_) return next_check_;
 
   // A thread that weft does not know may yet call in. It may also end without a word, so the check repeats, ever
   // more rarely.
-  // The watcher may have taken a waiter from its descriptor, and not yet queued it.
-  const machine* const watcher = group.watcher.load();
-  const bool standstill = os::process_thread_count() == seen.known_threads &&
-                          (watcher == nullptr || os::activity_of(watcher->thread_id) != os::activity::runnable);
+  const bool standstill =
+      os::process_thread_count() == seen.known_threads && std::ranges::none_of(sched::groups(), has_busy_watcher);
   if (standstill && suspected_) {
     report(exiting ? "weft: fatal error: a thread waits during exit, when goroutines no longer run - deadlock!"
                    : "weft: fatal error: all goroutines are asleep - deadlock!");

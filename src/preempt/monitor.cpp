@@ -5,11 +5,15 @@
 #include "preempt/monitor.hpp"
 
 #include <algorithm>
+#include <array>
+#include <optional>
 
 #include "preempt/chores.hpp"
 #include "preempt/deadlock.hpp"
 #include "preempt/retake.hpp"
 #include "preempt/supply.hpp"
+#include "preempt/suspend.hpp"
+#include "sched/lifetime.hpp"
 #include "sched/polling.hpp"
 #include "sched/procs.hpp"
 #include "sched/services.hpp"
@@ -18,7 +22,7 @@ namespace weft::preempt {
 namespace {
 
 using os::nanos;
-using sched::group;
+using sched::processor_group;
 
 constexpr nanos shortest_pause = 20 * os::microsecond;
 constexpr nanos longest_pause = os::millisecond;
@@ -35,11 +39,11 @@ constinit std::atomic<nanos> wakes_at{0};
 
 class monitor {
  public:
-  explicit monitor(sched::machine& self) noexcept : self_(self), retaker_(self) {}
+  explicit monitor(sched::machine& self) noexcept : self_(self) {}
 
   // Returns when to wake next.
   [[nodiscard]] nanos step(nanos now) noexcept {
-    if (group.exiting.load()) return serve_exit(now);
+    if (sched::exiting.load()) return serve_exit(now);
     if (!fall_asleep(now)) return watch(now);
     // Memory is trimmed once more after the last activity, and then there is nothing left to do.
     if (now >= next_trim_ && !trimmed_all_) trim(now);
@@ -49,21 +53,24 @@ class monitor {
  private:
   // The workers have stopped, but a static object's destructor may still wait for a descriptor.
   [[nodiscard]] nanos serve_exit(nanos now) noexcept {
-    sched::poll_now(self_, now);
+    for (processor_group* const group : sched::groups()) sched::poll_now(self_, *group, now);
     return std::min(deadlocks_.check(self_, now), now + longest_pause);
   }
 
   [[nodiscard]] bool fall_asleep(nanos now) noexcept {
-    if (group.idle() < group.procs()) {
+    if (std::ranges::any_of(sched::groups(),
+                            [](const processor_group* each) { return each->idle() < each->procs(); })) {
       last_running_ = now;
       return false;
     }
-    const os::locked guard{group.lock};
-    // A P that woke the monitor may be idle again by now.
-    const bool asleep_before = asleep_;
-    if (group.running_count != 0 || (asleep_before && !group.monitor_asleep)) last_running_ = now;
-    calm_rounds_ = asleep_before ? 0 : calm_rounds_;
-    return asleep_ = group.monitor_asleep = now - last_running_ >= lull;
+    for (processor_group* const group : sched::groups()) {
+      const os::locked guard{group->lock};
+      // A P that woke the monitor may be idle again by now.
+      if (group->running_count != 0 || (asleep_ && !group->monitor_asleep)) last_running_ = now;
+      group->monitor_asleep = now - last_running_ >= lull;
+    }
+    if (asleep_) calm_rounds_ = 0;
+    return asleep_ = now - last_running_ >= lull;
   }
 
   [[nodiscard]] nanos watch(nanos now) noexcept {
@@ -74,11 +81,16 @@ class monitor {
       next_refresh_ = now + refresh_period;
       request_chores(chore::refresh_procs);
     }
-    const retaker::outcome outcome = retaker_.round(now);
+    if (const bool works = can_suspend(); std::exchange(signals_work_, works) && !works) cancel_signals();
+    retaker::outcome outcome;
+    for (processor_group* const group : sched::groups()) {
+      std::optional<retaker>& own = retakers_[group->index];
+      (own ? *own : own.emplace(self_, *group, signals_work_)).round(now, outcome);
+    }
     calm_rounds_ = outcome.calm && !outcome.retook ? std::min(calm_rounds_ + 1, long_calm) : 0;
     pause_ =
         outcome.retook ? shortest_pause : std::min(2 * pause_, calm_rounds_ == long_calm ? calm_pause : longest_pause);
-    return std::clamp(outcome.wake_by, now + std::min(pause_, 5 * shortest_pause), now + pause_);
+    return std::clamp(outcome.wake_by, now + std::min(pause_, retaker::short_patience), now + pause_);
   }
 
   void trim(nanos now) noexcept {
@@ -88,13 +100,14 @@ class monitor {
   }
 
   sched::machine& self_;
-  retaker retaker_;
+  std::array<std::optional<retaker>, sched::most_groups> retakers_;
   deadlock_watch deadlocks_;
   nanos pause_ = shortest_pause;
-  nanos last_running_ = detail::clock_now();
+  nanos last_running_ = os::now();
   nanos next_refresh_ = last_running_ + refresh_period;
   nanos next_trim_ = last_running_ + trim_period;
   int calm_rounds_ = 0;
+  bool signals_work_ = false;
   bool asleep_ = false;
   bool active_since_trim_ = false;
   bool trimmed_all_ = false;
@@ -107,7 +120,7 @@ void run_monitor(sched::machine& self) noexcept {
   for (monitor state{self};;) {
     // While it works, every request rings, so that none is missed.
     wakes_at.store(os::never);
-    const nanos next = state.step(detail::clock_now());
+    const nanos next = state.step(os::now());
     wakes_at.store(next);
     alarm.wait(next);
   }

@@ -7,7 +7,9 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
+#include <optional>
 
 #include <weft/thread.hpp>
 
@@ -18,7 +20,7 @@
 #include "sched/group.hpp"
 #include "sched/lifetime.hpp"
 #include "sched/overflow.hpp"
-#include "sched/procs.hpp"
+#include "sched/placement.hpp"
 #include "sched/services.hpp"
 #include "sched/worker.hpp"
 
@@ -27,10 +29,17 @@ namespace {
 
 using sched::m_role;
 using sched::machine;
+using sched::processor_group;
 
 constinit os::bell orders;
-constinit std::atomic<std::uint32_t> on_order{0};
-constinit std::atomic<std::uint32_t> starting{0};
+
+struct group_workers {
+  std::atomic<std::uint32_t> on_order{0};
+  std::atomic<std::uint32_t> starting{0};
+  std::atomic<std::uint32_t> alive{0};
+};
+
+constinit std::array<group_workers, sched::most_groups> by_group;
 constinit std::atomic<unsigned> pending_chores{0};
 constinit std::atomic<bool> doing_chores{false};
 constinit std::atomic<int> workers{0};
@@ -42,10 +51,14 @@ constinit std::atomic<std::uint64_t> ended{0};
 // One of weft's threads, from its first step to its last.
 class thread_life {
  public:
-  thread_life(const char* name, m_role role) noexcept : m_(sched::register_thread(role)) { os::name_this_thread(name); }
+  thread_life(const char* name, m_role role, processor_group& home = sched::main_group) noexcept
+      : m_(sched::register_thread(role, home)), placed_(std::in_place, m_) {
+    os::name_this_thread(name);
+  }
   thread_life(const thread_life&) = delete;
   thread_life& operator=(const thread_life&) = delete;
   ~thread_life() {
+    placed_.reset();
     sched::unregister_thread(m_);
     ended.fetch_add(1);
   }
@@ -54,11 +67,12 @@ class thread_life {
 
  private:
   machine& m_;
+  std::optional<sched::placed_thread> placed_;
 };
 
-int start(void* (*body)(void*)) noexcept {
+int start(void* (*body)(void*), void* argument = nullptr) noexcept {
   created.fetch_add(1);
-  const int error = os::start_thread(body, nullptr);
+  const int error = os::start_thread(body, argument);
   if (error != 0) created.fetch_sub(1);
   return error;
 }
@@ -71,9 +85,10 @@ void start_or_die(void* (*body)(void*)) noexcept {
   }
 }
 
-void* worker_main(void* /*unused*/) noexcept {
+void* worker_main(void* home) noexcept {
   const detail::race::hidden hidden;
-  const thread_life life{"weft-worker", m_role::worker};
+  processor_group& group = *static_cast<processor_group*>(home);
+  const thread_life life{"weft-worker", m_role::worker, group};
   machine& m = life.record();
   const sched::signal_stack signal_stack;
   const suspension_timer timer{m};
@@ -84,11 +99,13 @@ void* worker_main(void* /*unused*/) noexcept {
   for (const int needed : {SIGURG, SIGSEGV}) sigdelset(&mask, needed);
   pthread_sigmask(SIG_SETMASK, &mask, nullptr);
 
-  starting.fetch_sub(1);
+  by_group[group.index].starting.fetch_sub(1);
   sched::run_worker(m);
 
   sched::stop_watching_for_exit();
   workers.fetch_sub(1);
+  // An exclusive group's request for a thread is ignored while this one lives.
+  if (by_group[group.index].alive.fetch_sub(1) == 1) sched::recheck(group);
   return nullptr;
 }
 
@@ -108,14 +125,16 @@ void* chores_main(void* /*unused*/) noexcept {
 }
 
 // False if it cannot be had now.
-bool start_worker() noexcept {
+bool start_worker(processor_group& group) noexcept {
   static constinit bool warned = false;
   const bool at_limit = workers.load() >= most_workers.load();
   int error = 0;
   if (!at_limit) {
     workers.fetch_add(1);
-    error = start(worker_main);
+    by_group[group.index].alive.fetch_add(1);
+    error = start(worker_main, &group);
     if (error == 0) return true;
+    by_group[group.index].alive.fetch_sub(1);
     workers.fetch_sub(1);
   }
   if (std::exchange(warned, true)) return false;
@@ -130,24 +149,38 @@ bool start_worker() noexcept {
   return false;
 }
 
+// Starts one worker that is on order. False if there is none.
+bool fill_order(processor_group& group) noexcept {
+  group_workers& own = by_group[group.index];
+  if (own.on_order.load() == 0 || sched::exiting.load()) return false;
+  if (group.kind == sched::group_kind::exclusive && own.alive.load() != 0) {
+    own.on_order.store(0);
+    // That thread may have ended, and asked for a successor, just before the order was dropped.
+    if (own.alive.load() == 0) sched::recheck(group);
+    return true;
+  }
+  own.starting.fetch_add(1);
+  own.on_order.fetch_sub(1);
+  out_of_threads.store(!start_worker(group));
+  if (!out_of_threads.load()) return true;
+  // The orders lapse after a pause. If a thread is still needed, the recheck asks again.
+  os::sleep(10 * os::millisecond);
+  own.on_order.store(0);
+  own.starting.fetch_sub(1);
+  sched::recheck(group);
+  sched::services::wake_monitor_by(0);
+  return true;
+}
+
 void* supply_main(void* /*unused*/) noexcept {
   const detail::race::hidden hidden;
   const thread_life life{"weft-threads", m_role::helper};
-  sched::process_cpus().apply();
+  sched::move_to_shared_cpus();
   os::set_urgent(0, true);
   start_or_die(monitor_main);
   for (;; orders.wait()) {
-    while (on_order.load() != 0 && !sched::group.exiting.load()) {
-      starting.fetch_add(1);
-      on_order.fetch_sub(1);
-      out_of_threads.store(!start_worker());
-      if (!out_of_threads.load()) continue;
-      // The orders lapse after a pause. If a thread is still needed, the recheck asks again.
-      os::sleep(10 * os::millisecond);
-      on_order.store(0);
-      starting.fetch_sub(1);
-      sched::recheck();
-      sched::services::wake_monitor_by(0);
+    // The groups take turns.
+    while (std::ranges::count_if(sched::groups(), [](processor_group* group) { return fill_order(*group); }) != 0) {
     }
     if (pending_chores.load() != 0 && !doing_chores.exchange(true) && start(chores_main) != 0)
       doing_chores.store(false);
@@ -181,14 +214,16 @@ void sched::services::start() {
   preempt::start_supply();
   // Once every core computes, a new thread waits milliseconds for its first turn. So one is made to spare (hoglate).
   const auto limit = static_cast<std::uint32_t>(preempt::most_workers.load());
-  request_workers(std::min({group.procs() + 1, 3U, limit}));
+  request_workers(main_group, std::min({main_group.procs() + 1, 3U, limit}));
 }
 
-void sched::services::request_workers(std::uint32_t count) noexcept {
-  for (std::uint32_t ordered = preempt::on_order.load();;) {
-    const std::uint32_t starting = preempt::starting.load();
+void sched::services::request_workers(processor_group& group, std::uint32_t count) noexcept {
+  preempt::group_workers& own = preempt::by_group[group.index];
+  if (group.kind == group_kind::exclusive && own.alive.load() != 0) return;
+  for (std::uint32_t ordered = own.on_order.load();;) {
+    const std::uint32_t starting = own.starting.load();
     if (ordered + starting >= count) return;
-    if (preempt::on_order.compare_exchange_weak(ordered, count - starting)) return preempt::orders.ring();
+    if (own.on_order.compare_exchange_weak(ordered, count - starting)) return preempt::orders.ring();
   }
 }
 

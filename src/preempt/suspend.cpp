@@ -11,20 +11,23 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "os/log.hpp"
 #include "os/signal.hpp"
 #include "sched/group.hpp"
+#include "sched/lifetime.hpp"
+#include "sched/priorities.hpp"
 #include "sched/services.hpp"
 
 namespace weft::preempt {
 namespace {
 
-using sched::group;
 using sched::m_state;
 using sched::machine;
 using sched::processor;
+using sched::processor_group;
 
 os::shared_signal urgent;
 constinit int cookie = 0;  // its address marks weft's signals
@@ -38,10 +41,10 @@ constinit std::uintptr_t program_end = 0;
 class soft_bound {
  public:
   // Under the group's lock.
-  [[nodiscard]] bool admits_more() noexcept {
+  [[nodiscard]] bool admits_more(const processor_group& group) noexcept {
     if (group.suspended.size() == 0) bound_ = first_bound;
     if (group.suspended.size() >= bound_) {
-      const os::nanos now = detail::clock_now();
+      const os::nanos now = os::now();
       if (reached_at_ == 0) reached_at_ = now;
       if (now - reached_at_ < 100 * os::millisecond) return false;
       bound_ = 2 * group.suspended.size();
@@ -56,7 +59,7 @@ class soft_bound {
   os::nanos reached_at_ = 0;
 };
 
-constinit soft_bound bound;
+constinit std::array<soft_bound, sched::most_groups> bounds;
 
 // CONFIG_POSIX_CPU_TIMERS_TASK_WORK cannot be switched off where the architecture has it.
 bool kernel_defers_timer_signals() noexcept {
@@ -94,17 +97,31 @@ void set_timer(const machine& m, os::nanos cpu_time) noexcept {
   syscall(SYS_timer_settime, m.cpu_timer.load(), 0, &setting, nullptr);
 }
 
+void begin_slice(machine& m) noexcept {
+  m.slices.add();
+  m.clear(detail::request::slice_over | detail::request::give_way);
+}
+
 // False if nobody can use the P now, so the M keeps it.
 bool give_way(machine& m, sched::reassignment& moves) noexcept {
-  processor& p = moves.evict(m, m_state::suspended);
-  machine* const oldest = group.suspended.front();
+  processor& p = *m.p();
+  processor_group& group = *p.home;
   if (p.index >= group.procs() || p.lender.load(std::memory_order_relaxed) != nullptr) {
-    moves.pass_on(p);
+    moves.pass_on(moves.evict(m, m_state::suspended));
     return !moves.take_idle(m);
   }
+  machine* const oldest = group.suspended.oldest_of(p.favoured);
+  const bool queued = sched::has_queued(p, p.favoured);
+  if (oldest == nullptr && !queued) {
+    begin_slice(m);
+    return false;
+  }
+  static_cast<void>(moves.evict(m, m_state::suspended));
   if (oldest == nullptr) p.turn_began = 0;
-  const bool queues_turn = p.turn_began == 0 && (p.has_work() || group.has_global_work());
-  if (queues_turn && bound.admits_more() && moves.give_to_worker(p)) return true;
+  const bool outranks = p.favoured < m.running().level();
+  if (p.turn_began == 0 && queued && (outranks || bounds[group.index].admits_more(group)) && moves.give_to_worker(p)) {
+    return true;
+  }
   if (oldest != nullptr) {
     moves.resume(p, *oldest);
     return true;
@@ -113,24 +130,39 @@ bool give_way(machine& m, sched::reassignment& moves) noexcept {
   return false;
 }
 
-void suspend(machine& m, bool in_library) noexcept {
-  {
-    sched::reassignment moves;
-    if (group.exiting.load()) return;
-    const bool slice_over = m.slice_to_suspend.load() == m.slices.read() + 1;
-    if (m.p() == nullptr ? moves.reclaim(m) : !slice_over || !give_way(m, moves)) return;
-    m.state.store(m_state::suspended, std::memory_order_relaxed);
-    m.suspended_in_library = in_library;
-    group.suspended.push_back(m);
+// False if the M goes on at once.
+bool join_suspended(machine& m, bool in_library) noexcept {
+  processor_group& group = m.group();
+  const bool slice_over = m.slice_to_suspend.load() == m.slices.read() + 1;
+  if (processor* const p = m.p(); p != nullptr && slice_over && group.has_priorities()) {
+    sched::choose_class(m, *p, m.running().level(), os::now());
+    p->picks_to_upkeep = 0;
   }
-  m.preemptions.add();
+  sched::reassignment moves{group};
+  if (sched::exiting.load()) return false;
+  if (m.p() == nullptr && group.is_closed()) {
+    m.last_p = nullptr;
+    sched::main_group.take_in(m);
+    if (can_suspend()) signal_after(m, os::microsecond);
+    return false;
+  }
+  if (m.p() == nullptr ? moves.reclaim(m) : !slice_over || !give_way(m, moves)) return false;
+  m.set_state(m_state::suspended);
+  m.suspended_in_library = in_library;
+  group.suspended.push_back(m);
+  return true;
+}
+
+void suspend(machine& m, bool in_library) noexcept {
+  if (m.p() != nullptr && !m.group().is_preempted()) return;
+  if (!join_suspended(m, in_library)) return;
+  m.count_preemption(m);
   // A spinner holds a P that this thread could use.
-  sched::announce_work();
+  sched::announce_work(m.group());
   // Acquire would not do for the state: p() is what publishes the P.
   while (m.p() == nullptr && m.state.load(std::memory_order_relaxed) != m_state::computing) m.bell.wait();
-  m.slices.add();
-  m.clear(detail::request::slice_over | detail::request::give_way);
-  if (m.p() == nullptr && !group.exiting.load() && can_suspend()) signal_after(m, os::millisecond);
+  begin_slice(m);
+  if (m.p() == nullptr && !sched::exiting.load() && can_suspend()) signal_after(m, os::millisecond);
 }
 
 void on_signal(int /*number*/, siginfo_t* info, void* context) noexcept {

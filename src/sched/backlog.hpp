@@ -26,12 +26,14 @@ class backlog {
 
   // Relaxed: a hint, or ordered by the caller's fence.
   [[nodiscard]] bool empty() const noexcept { return occupied_.load(std::memory_order_relaxed) == 0; }
+  [[nodiscard]] std::size_t size() const noexcept { return size_.load(std::memory_order_relaxed); }
 
   // Returns how many of its generation were queued before.
   std::size_t push(detail::thread_state& thread, goroutine& unstarted) noexcept {
     const detail::holding guard{thread, lock_};
     const std::uint64_t before = occupied_.load(std::memory_order_relaxed);
     queues_[unstarted.generation].push_back(&unstarted);
+    size_.store(size() + 1, std::memory_order_relaxed);
     occupied_.store(before | std::uint64_t{1} << unstarted.generation, std::memory_order_relaxed);
     return queues_[unstarted.generation].size() - 1;
   }
@@ -63,6 +65,7 @@ class backlog {
   [[nodiscard]] goroutine* pop(unsigned generation) noexcept {
     os::mapped_deque<goroutine>& queue = queues_[generation];
     goroutine* const front = queue.pop_front();
+    size_.store(size() - 1, std::memory_order_relaxed);
     if (queue.empty()) {
       occupied_.store(occupied_.load(std::memory_order_relaxed) & ~(std::uint64_t{1} << generation),
                       std::memory_order_relaxed);
@@ -72,6 +75,7 @@ class backlog {
 
   detail::biased_lock lock_;
   std::atomic<std::uint64_t> occupied_{0};
+  std::atomic<std::size_t> size_{0};
   std::array<os::mapped_deque<goroutine>, last_generation + 1> queues_;
 };
 

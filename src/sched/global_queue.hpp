@@ -1,4 +1,4 @@
-// A queue of runnable goroutines that every P shares. lock_ guards it, and is a leaf.
+// A queue of runnable goroutines that a group's Ps share. lock_ guards it, and is a leaf.
 #pragma once
 
 #include <algorithm>
@@ -15,7 +15,8 @@ namespace weft::sched {
 class alignas(64) global_queue {
  public:
   // Relaxed: a hint, or ordered by the caller's fence.
-  [[nodiscard]] bool empty() const noexcept { return size_.load(std::memory_order_relaxed) == 0; }
+  [[nodiscard]] std::size_t size() const noexcept { return size_.load(std::memory_order_relaxed); }
+  [[nodiscard]] bool empty() const noexcept { return size() == 0; }
 
   void push(std::span<goroutine* const> batch) noexcept {
     const os::locked guard{lock_};
@@ -27,10 +28,17 @@ class alignas(64) global_queue {
   [[nodiscard]] std::size_t take(std::span<goroutine*> taken, std::size_t procs) noexcept {
     if (empty()) return 0;
     const os::locked guard{lock_};
-    const std::size_t count = std::min({taken.size(), queue_.size(), queue_.size() / procs + 1});
+    const std::size_t count =
+        std::min({taken.size(), queue_.size(), queue_.size() / std::max<std::size_t>(procs, 1) + 1});
     for (goroutine*& each : taken.first(count)) each = queue_.pop_front();
     size_.store(queue_.size(), std::memory_order_relaxed);
     return count;
+  }
+
+  // Null if it is empty.
+  [[nodiscard]] goroutine* pop() noexcept {
+    goroutine* first = nullptr;
+    return take({&first, 1}, 1) != 0 ? first : nullptr;
   }
 
   void shrink() noexcept {

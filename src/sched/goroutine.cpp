@@ -2,6 +2,7 @@
 //
 // Records are carved from chunks in groups: the fewest whole pages that hold a whole number of them. A group whose
 // records are all free can go back to the system; it then reads as zeros, which is what an idle record looks like.
+// Each chunk is followed by its records' annexes, in the same order.
 #include "sched/goroutine.hpp"
 
 #include <algorithm>
@@ -26,15 +27,15 @@ constinit os::lock carving;  // guards growth of the chunks
 constinit std::atomic<chunk*> newest_chunk{nullptr};
 
 std::size_t group_bytes() noexcept { return std::lcm(os::page_size(), sizeof(goroutine)); }
-std::size_t chunk_bytes() noexcept { return std::lcm(huge_page, sizeof(goroutine)); }
+constexpr std::size_t chunk_bytes() noexcept { return std::lcm(huge_page, sizeof(goroutine)); }
 
 chunk* add_chunk(chunk* older) noexcept {
   // The mapping's first page describes it. Chunks start at a multiple of their size, so groups do too.
   const std::size_t bytes = chunk_bytes();
-  std::byte* const mapping = os::map(2 * bytes, "goroutines");
+  std::byte* const mapping = os::map(3 * bytes, "goroutines");
   std::byte* const start = mapping + bytes - reinterpret_cast<std::uintptr_t>(mapping) % bytes;
   // Page faults would be most of the cost of a burst (spawn), but a small program should not pay for a huge page.
-  os::use_huge_pages(mapping, 2 * bytes, false);
+  os::use_huge_pages(mapping, 3 * bytes, false);
   if (older != nullptr) os::use_huge_pages(start, bytes, true);
   fiber::add_leak_root(start, bytes);
   auto* const added = ::new (mapping) chunk{start, 0, older};
@@ -68,6 +69,11 @@ std::size_t record_source::create(std::span<std::byte*> records) noexcept {
   return count;
 }
 
+std::byte* annex_of(goroutine& any) noexcept {
+  static_assert(annex_bytes <= sizeof(goroutine));
+  return reinterpret_cast<std::byte*>(&any) + chunk_bytes();
+}
+
 void for_each_record(const std::function<void(goroutine&)>& visit) {
   for (const chunk* each = newest_chunk.load(std::memory_order_acquire); each != nullptr; each = each->older) {
     const std::size_t count = each->used.load(std::memory_order_relaxed) / sizeof(goroutine);
@@ -90,6 +96,7 @@ void release_records(bool all) {
     const std::size_t offset = reinterpret_cast<std::uintptr_t>(run[before]) % chunk_bytes();
     if (groups * bytes != chunk_bytes()) os::use_huge_pages(run[before] - offset, chunk_bytes(), false);
     os::discard(run[before], groups * bytes);
+    os::discard(run[before] + chunk_bytes(), groups * bytes);
     for (std::size_t group = groups; group != 0; --group)
       empty_groups.give(run.subspan(before + (group - 1) * per_group, 1));
   });

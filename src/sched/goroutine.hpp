@@ -19,11 +19,29 @@
 #include "fiber/context.hpp"
 #include "fiber/stack.hpp"
 #include "os/block_pool.hpp"
+#include "os/clock.hpp"
+#include "sched/events.hpp"
+#include "sched/lane.hpp"
 
 namespace weft::sched {
 
 // Go's numbers. A goroutine whose thread is blocked is `running` here; its M tells the difference.
-enum class g_status : std::uint8_t { idle = 0, runnable = 1, running = 2, syscall = 3, waiting = 4, dead = 6 };
+enum class g_status : std::uint8_t { idle = 0, runnable = 1, running = 2, waiting = 4, dead = 6 };
+
+[[nodiscard]] constexpr g_status status_after(event_kind kind) noexcept {
+  switch (kind) {
+    case event_kind::parked: return g_status::waiting;
+    case event_kind::resumed: return g_status::running;
+    case event_kind::ended: return g_status::dead;
+    default: return g_status::runnable;
+  }
+}
+
+// Time in steps of 34 s, which wraps after 26 days: enough to say for how many minutes a goroutine has waited.
+inline constexpr unsigned epoch_bits = 35;
+[[nodiscard]] constexpr std::uint16_t epoch_of(os::nanos time) noexcept {
+  return static_cast<std::uint16_t>(time >> epoch_bits);
+}
 
 enum class g_kind : std::uint8_t {
   ordinary,
@@ -56,8 +74,19 @@ struct alignas(64) weft::detail::goroutine {
     return *reinterpret_cast<goroutine*>(static_cast<std::byte*>(storage) - offsetof(goroutine, storage));
   }
 
-  // Relaxed: only dumps read it from outside.
-  void set_status(sched::g_status next) noexcept { status.store(next, std::memory_order_relaxed); }
+  // Changes its status, and reports that. Relaxed: only dumps read it from outside.
+  template <sched::event_kind Kind>
+  WEFT_INLINE void become() noexcept {
+    status.store(sched::status_after(Kind), std::memory_order_relaxed);
+    if (sched::has_listeners()) [[unlikely]] {
+      sched::tell_listeners(Kind, *this);
+    }
+  }
+
+  // Relaxed: only the record's owner changes it; to others it is a hint.
+  [[nodiscard]] sched::lane lane() const noexcept { return queued_in.load(std::memory_order_relaxed); }
+  void set_lane(sched::lane next) noexcept { queued_in.store(next, std::memory_order_relaxed); }
+  [[nodiscard]] priority level() const noexcept { return sched::priority_of(lane()); }
 
   void prefetch() const noexcept {
     __builtin_prefetch(this, 1);
@@ -67,6 +96,27 @@ struct alignas(64) weft::detail::goroutine {
   // Until it first switches away, a register's place holds what it is to run.
   void set_body(goroutine_body run) noexcept { context.registers.bx = reinterpret_cast<void*>(run); }
   [[nodiscard]] goroutine_body body() const noexcept { return reinterpret_cast<goroutine_body>(context.registers.bx); }
+
+  // Until it has a stack, whose record then keeps it, the places of other registers hold its origin.
+  void set_origin(const fiber::origin& from) noexcept {
+    context.registers.ip = const_cast<void*>(from.call);
+    context.registers.bp = reinterpret_cast<void*>(from.parent);
+    context.caught = reinterpret_cast<void*>(from.born);
+  }
+  [[nodiscard]] fiber::origin unstarted_origin() const noexcept {
+    return {context.registers.ip, reinterpret_cast<std::uint64_t>(context.registers.bp),
+            reinterpret_cast<os::nanos>(context.caught)};
+  }
+
+  // Release: another thread that reads unstarted_origin(), passes an acquire fence and still sees `unstarted` has read
+  // the right one; if it sees another kind, the stack has it.
+  void take_stack(fiber::stack& given) noexcept {
+    given.user = unstarted_origin();
+    stack = &given;
+    detail::real_atomics::release_fence();
+    kind = sched::g_kind::ordinary;
+    detail::real_atomics::release_fence();
+  }
 
   // For the record's owner. Relaxed: a dump only sets and clears the low bit, while it copies the name.
   [[nodiscard]] sched::g_extras* own_extras() const noexcept {
@@ -79,6 +129,8 @@ struct alignas(64) weft::detail::goroutine {
   sched::g_kind kind{};
   std::uint8_t generation : 7 = 0;  // how many spawns deep in its P's backlog
   bool wound_up : 1 = false;        // see wind_up_goroutine()
+  std::atomic<sched::lane> queued_in{sched::main_lane};
+  std::atomic<std::uint16_t> parked_at{0};  // an epoch
   fiber::stack* stack = nullptr;
   std::atomic<std::uint64_t> id{0};
   std::atomic<std::uintptr_t> extras{0};
@@ -99,6 +151,11 @@ struct record_source {
 };
 
 using record_cache = os::block_cache<record_source, 128>;
+
+// Bytes beside each record, for observers. They cost no memory until they are touched, and keep what an earlier
+// goroutine left there, or read as zeros.
+inline constexpr std::size_t annex_bytes = 128;
+[[nodiscard]] std::byte* annex_of(goroutine& any) noexcept;
 
 // Visits every record that may be in use, while they go on changing.
 void for_each_record(const std::function<void(goroutine&)>& visit);

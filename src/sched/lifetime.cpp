@@ -18,6 +18,7 @@ constinit std::atomic<bool> started{false};
 constinit os::lock starting;
 constinit std::atomic<bool> forked{false};
 sigset_t starter_mask;
+constinit os::debug_settings settings;
 
 // The leak checker looks at threads' stacks, not at parked goroutines'.
 void show_stacks_to_leak_checker() {
@@ -35,11 +36,11 @@ void begin_exit() noexcept {
   machine& self = machine::of(entered.thread());
   self.current.store(&self.own, std::memory_order_relaxed);
   self.role.store(m_role::plain);
-  if (group.exiting.exchange(true)) return;
+  if (exiting.exchange(true)) return;
   for (machine* m = newest_machine(); m != nullptr; m = m->older_record) m->ask(detail::request::exiting);
   services::wake_monitor_by(0);
   // They may hold locks that exit needs: malloc's, or a stream's.
-  reassignment{}.release_suspended();
+  for (processor_group* const group : groups()) reassignment{*group}.release_suspended();
 }
 
 void finish_exit() noexcept {
@@ -83,7 +84,12 @@ void ensure_started() noexcept {
   const os::locked guard{starting};
   if (started.load(std::memory_order_relaxed)) return;
   pthread_sigmask(SIG_SETMASK, nullptr, &starter_mask);
-  group.poller.open();
+  if (const int error = main_group.poller.open()) {
+    (os::message{} << "cannot open the scheduler's three descriptors (epoll, eventfd, timerfd): "
+                   << os::error_text(error) << "; leave room for them under `ulimit -n`")
+        .abort();
+  }
+  settings = os::read_debug_settings();
   start_processors();
   services::start();
   // For an exit() on a thread that has no sentinel.
@@ -91,10 +97,12 @@ void ensure_started() noexcept {
   started.store(true, std::memory_order_release);
 }
 
+const os::debug_settings& debug_settings() noexcept { return settings; }
+
 const sigset_t& program_signal_mask() noexcept { return starter_mask; }
 
 void stop_if_exiting() noexcept {
-  if (group.exiting.load()) os::sleep_forever();
+  if (exiting.load()) os::sleep_forever();
 }
 
 void watch_for_exit() noexcept { sentinel.armed = true; }

@@ -6,6 +6,7 @@
 
 #include "os/log.hpp"
 #include "os/memory.hpp"
+#include "sched/group.hpp"
 #include "sched/lifetime.hpp"
 
 extern "C" {
@@ -31,7 +32,7 @@ machine& take_record() noexcept {
   made.number = made.older_record != nullptr ? made.older_record->number + 1 : 1;
   made.own.kind = g_kind::plain_thread;
   machine::of_stand_in(made.own) = &made;
-  made.random.seed(static_cast<std::uint64_t>(detail::clock_now()) * made.number);
+  made.random.seed(static_cast<std::uint64_t>(os::now()) * made.number);
   newest_record.store(&made);  // sequentially consistent, against the start of exit
   return made;
 }
@@ -55,7 +56,7 @@ pthread_key_t make_detach_key() noexcept {
 
 }  // namespace
 
-machine& register_thread(m_role role) noexcept {
+machine& register_thread(m_role role, processor_group& home) noexcept {
   machine& m = take_record();
   m.in_runtime.store(role != m_role::plain, std::memory_order_relaxed);
   // A stale freeze is left for its owner to end.
@@ -64,16 +65,20 @@ machine& register_thread(m_role role) noexcept {
   m.slots = fiber::thread_slots::of_this_thread();
   m.sanitized = fiber::is_sanitized();
   m.retiring = false;
+  m.last_p = nullptr;
+  home.take_in(m);
   m.pinned.store(false);
   m.thread_locks.store(0, std::memory_order_relaxed);
   m.thread_id = gettid();
   pthread_getcpuclockid(pthread_self(), &m.cpu_clock);
   m.role.store(role);
   weft_this_thread = &m;
+  report({.kind = event_kind::thread_started, .m = &m});
   return m;
 }
 
 void unregister_thread(machine& m) noexcept {
+  report({.kind = event_kind::thread_ended, .m = &m});
   weft_this_thread = nullptr;
   m.records.flush();
   m.role.store(m_role::unused);

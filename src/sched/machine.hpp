@@ -18,11 +18,15 @@
 #include "os/random.hpp"
 #include "os/thread.hpp"
 #include "sched/goroutine.hpp"
+#include "sched/priority_turns.hpp"
 
 namespace weft::sched {
 
 struct processor;
+struct processor_group;
 struct machine;
+
+extern constinit processor_group main_group;
 
 // A count with one writer at a time and any readers. Release and acquire let a reader order two counters.
 class counter {
@@ -76,6 +80,35 @@ struct alignas(64) machine : detail::thread_state {
   [[nodiscard]] goroutine& running() const noexcept { return *current.load(std::memory_order_relaxed); }
   [[nodiscard]] bool runs_goroutine() const noexcept { return &running() != &own; }
 
+  // That of the P which it has, or had last; the main one for threads that are not workers. Relaxed: it changes as
+  // `held` does.
+  [[nodiscard]] processor_group& group() const noexcept { return *home.load(std::memory_order_relaxed); }
+
+  // Relaxed, both: the group's lock orders the writers, and to other readers they are hints.
+  void set_state(m_state next_state) noexcept {
+    state.store(next_state, std::memory_order_relaxed);
+    report({.kind = event_kind::thread_changed, .m = this});
+  }
+  void set_spinning(bool spins) noexcept {
+    spinning.store(spins, std::memory_order_relaxed);
+    report({.kind = event_kind::thread_changed, .m = this});
+  }
+  [[nodiscard]] bool is_spinning() const noexcept { return spinning.load(std::memory_order_relaxed); }
+
+  // The time, to within a few milliseconds while it has a P. Relaxed: any recent value will do.
+  [[nodiscard]] os::nanos recent_time() const noexcept { return last_seen_time.load(std::memory_order_relaxed); }
+  void note_time(os::nanos now) noexcept { last_seen_time.store(now, std::memory_order_relaxed); }
+
+  // The caller's own thread counts these, whichever thread they befall.
+  void count_handoff(machine& blocked, const processor& lost) noexcept {
+    handoffs.add();
+    report({.kind = event_kind::handed_off, .m = &blocked, .p = &lost});
+  }
+  void count_preemption(machine& stopped) noexcept {
+    preemptions.add();
+    report({.kind = event_kind::preempted, .m = &stopped});
+  }
+
   // Both are sequentially consistent, as the protocols with `frozen` and `exiting` need.
   void ask(std::uint8_t bits) noexcept { requests.fetch_or(bits); }
   void clear(std::uint8_t bits) noexcept { requests.fetch_and(static_cast<std::uint8_t>(~bits)); }
@@ -99,9 +132,11 @@ struct alignas(64) machine : detail::thread_state {
   std::uint64_t next_id = 0;
   std::uint64_t last_id = 0;
   os::random_source random;
+  std::atomic<os::nanos> last_seen_time{0};
   bool sanitized = false;
-  bool spinning = false;  // counted among the group's spinners; its waker sets it
+  std::atomic<bool> spinning{false};  // counted among the group's spinners; its waker sets it
   bool retiring = false;
+  std::atomic<lane> children{main_lane};  // where its goroutines' children go; it changes with `home`
   std::atomic<std::uint32_t> thread_locks{0};
 
   // The thread itself: a plain thread's stand-in for a goroutine, or a worker's scheduling loop.
@@ -117,6 +152,8 @@ struct alignas(64) machine : detail::thread_state {
   counter steals;
   counter handoffs;
   counter preemptions;
+  counter reports;  // odd while it tells observers of an event
+  std::atomic<processor_group*> home{&main_group};
 
   alignas(64) os::bell bell;
   std::atomic<m_role> role{m_role::unused};
@@ -124,6 +161,7 @@ struct alignas(64) machine : detail::thread_state {
   std::atomic<bool> waits_for_good{false};  // a plain thread that has long waited with no time limit
   std::atomic<bool> urgent{false};          // see os::set_urgent; it is for new and borrowing workers
   bool suspended_in_library = false;
+  priority suspended_as = priority::normal;
   processor* last_p = nullptr;  // under the group's lock, as are the links
   machine* previous = nullptr;
   machine* next = nullptr;
@@ -138,6 +176,7 @@ struct alignas(64) machine : detail::thread_state {
 
   std::atomic<bool> pinned{false};
   os::cpu_mask mask_before_pin;
+  const processor_group* placed_for = nullptr;  // see placement.hpp
 };
 
 // A list of Ms, under the group's lock.
@@ -168,8 +207,41 @@ class machine_list {
   std::atomic<std::uint32_t> size_{0};
 };
 
+// The Ms whose goroutines are suspended, oldest first, under the group's lock.
+class suspended_list {
+ public:
+  [[nodiscard]] std::uint32_t size() const noexcept { return all_.size(); }
+  [[nodiscard]] machine* front() const noexcept { return all_.front(); }
+
+  // Relaxed, here and below: outside the lock it is a hint.
+  [[nodiscard]] std::uint32_t count_of(priority level) const noexcept {
+    return counts_[level].load(std::memory_order_relaxed);
+  }
+
+  [[nodiscard]] machine* oldest_of(priority level) const noexcept {
+    machine* each = count_of(level) != 0 ? front() : nullptr;
+    while (each != nullptr && each->suspended_as != level) each = each->next;
+    return each;
+  }
+
+  void push_back(machine& added) noexcept {
+    added.suspended_as = added.running().level();
+    counts_[added.suspended_as].fetch_add(1, std::memory_order_relaxed);
+    all_.push_back(added);
+  }
+
+  void remove(machine& leaving) noexcept {
+    counts_[leaving.suspended_as].fetch_sub(1, std::memory_order_relaxed);
+    all_.remove(leaving);
+  }
+
+ private:
+  machine_list all_;
+  by_priority<std::atomic<std::uint32_t>> counts_;
+};
+
 // Gives the calling thread a record, and takes it back. Workers and helpers stay in the runtime in between.
-[[nodiscard]] machine& register_thread(m_role role) noexcept;
+[[nodiscard]] machine& register_thread(m_role role, processor_group& home = main_group) noexcept;
 void unregister_thread(machine& m) noexcept;
 
 // Every record there has ever been: follow older_record.

@@ -27,7 +27,7 @@ void wait_on_own_thread(machine& m) noexcept {
   stop_if_exiting();
   m.slices.add();
   m.switches.add();
-  m.running().set_status(g_status::running);
+  m.running().become<event_kind::resumed>();
 }
 
 [[gnu::noinline]] void park_thread(machine& m) noexcept {
@@ -36,7 +36,7 @@ void wait_on_own_thread(machine& m) noexcept {
     return;
   }
   {
-    reassignment moves;
+    reassignment moves{m.group()};
     moves.pass_on(moves.detach(m));
   }
   wait_on_own_thread(m);
@@ -44,7 +44,7 @@ void wait_on_own_thread(machine& m) noexcept {
 
 [[gnu::noinline]] detail::switch_plan switch_slowly(machine& m, goroutine& self, goroutine* next) noexcept {
   if (next == &self) {
-    self.set_status(g_status::running);
+    self.become<event_kind::resumed>();
     m.switches.add();
     return {};
   }
@@ -67,10 +67,10 @@ WEFT_INLINE detail::switch_plan park_inline(machine& m, goroutine& self) noexcep
 }
 
 void regain_processor(machine& m) noexcept {
-  if (reassignment{}.reclaim(m)) return m.slices.add();
+  if (reassignment{m.group()}.reclaim(m)) return m.slices.add();
   goroutine& self = m.running();
-  self.set_status(g_status::runnable);
-  enqueue_global(self);
+  self.become<event_kind::requeued>();
+  dispatch(self);
   if (self.kind == g_kind::locked) return wait_on_own_thread(m);
   self.context.save(m.slots);
   detail::follow(plan_return_to_loop(m, self, nullptr));
@@ -81,8 +81,10 @@ void serve_monitor(machine& m) noexcept {
   const bool slice_over = m.is_asked(request::slice_over);
   end_slice_if_asked(m, p);
   // Upkeep alone is a reason to yield only if it finds something more urgent.
-  if (upkeep(m, p) && !p.has_prompt && !slice_over) return;
-  m.preemptions.add();
+  const priority level = m.running().level();
+  if (upkeep(m, p, level) && p.favoured == level && !(p.has_prompt && level == priority::normal) && !slice_over) return;
+  m.count_preemption(m);
+  p.picks_to_upkeep = 0;
   detail::follow(detail::plan_yield(m));
 }
 
@@ -105,7 +107,7 @@ bool block_thread(machine& m, os::nanos deadline) noexcept {
     return true;
   };
   if (deadline != os::never) return wait_until(deadline);
-  if (wait_until(detail::clock_now() + 50 * os::millisecond)) return true;
+  if (wait_until(os::now() + 50 * os::millisecond)) return true;
   // Only a wait that lasts is worth the monitor's check for a deadlock.
   ensure_started();
   m.waits_for_good.store(true);
@@ -144,7 +146,7 @@ switch_plan park_in(thread_state& thread, biased_lock& lock, wait_queue& queue, 
                     wait_reason reason) noexcept {
   machine& m = machine::of(thread);
   goroutine& parking = m.running();
-  sched::mark_waiting(parking, reason);
+  sched::mark_waiting(m, parking, reason);
   self.owner = &parking;
   self.claim = nullptr;
   queue.push_back(self);
@@ -159,7 +161,7 @@ switch_plan plan_yield(thread_state& thread) noexcept {
     return {};
   }
   goroutine& self = m.running();
-  self.set_status(sched::g_status::runnable);
+  self.become<sched::event_kind::requeued>();
   sched::enqueue_yielding(m, *m.p(), self);
   return sched::park_inline(m, self);
 }

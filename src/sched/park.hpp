@@ -8,9 +8,10 @@
 namespace weft::sched {
 
 // Call before the caller's waiter or timer is published: from then on a waker may change its status.
-inline void mark_waiting(goroutine& self, detail::wait_reason reason) noexcept {
+inline void mark_waiting(machine& m, goroutine& self, detail::wait_reason reason) noexcept {
   self.reason.store(reason, std::memory_order_relaxed);
-  self.set_status(g_status::waiting);
+  self.parked_at.store(epoch_of(m.recent_time()), std::memory_order_relaxed);
+  self.become<event_kind::parked>();
 }
 
 void wake_plain_thread(goroutine& stand_in) noexcept;
@@ -21,7 +22,7 @@ void wake_plain_thread(goroutine& stand_in) noexcept;
     wake_plain_thread(woken);
     return false;
   }
-  woken.set_status(g_status::runnable);
+  woken.become<event_kind::readied>();
   return true;
 }
 
@@ -38,8 +39,8 @@ bool block_thread(machine& m, os::nanos deadline) noexcept;
 // Makes `next` the running goroutine. `from` has been saved but for its registers; its stack is `leaving`.
 WEFT_INLINE detail::switch_plan plan_switch(machine& m, fiber::context& from, fiber::stack* leaving,
                                             goroutine& next) noexcept {
+  next.become<event_kind::resumed>();
   next.context.restore(m.slots, from);
-  next.set_status(g_status::running);
   m.current.store(&next, std::memory_order_relaxed);
   m.switches.add(&next != &m.own ? 1 : 0);
 #ifdef WEFT_NATIVE_SWITCH

@@ -6,9 +6,9 @@
 
 namespace weft::sched {
 
-bool poll_now(machine& m, os::nanos now) noexcept {
+bool poll_now(machine& m, processor_group& group, os::nanos now) noexcept {
   if (!group.poller.is_in_use() || group.is_watched()) return false;
-  group.polls_lag.store(is_poll_late(now), std::memory_order_relaxed);
+  group.polls_lag.store(is_poll_late(group, now), std::memory_order_relaxed);
   group.last_poll.store(now, std::memory_order_relaxed);
   detail::wake_list woken;
   // A watcher that has come meanwhile must not lose its alarm or interruption. The system call is the fence.
@@ -28,9 +28,8 @@ void enqueue_polled(machine& m, detail::wake_list& woken) noexcept {
     }
     if (p != nullptr) {
       enqueue_prompt(*p, {batch.data(), count});
-    } else if (count != 0) {
-      group.prompt.push({batch.data(), count});
-      announce_work();
+    } else {
+      dispatch_prompt({batch.data(), count});
     }
   }
 }

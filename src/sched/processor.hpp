@@ -4,6 +4,7 @@
 // holder of the group's lock. Others only steal from its queues, lock its timers, and read its atomics as hints.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 
@@ -12,17 +13,19 @@
 #include "fiber/stack.hpp"
 #include "sched/backlog.hpp"
 #include "sched/goroutine.hpp"
+#include "sched/priority_turns.hpp"
 #include "sched/run_ring.hpp"
 #include "sched/timers.hpp"
 
 namespace weft::sched {
 
 struct machine;
+struct processor_group;
 
 using run_ring = basic_run_ring<detail::real_atomics, goroutine, 256>;
 using run_batch = std::array<goroutine*, run_ring::capacity / 2>;
 
-// Go's numbers. A P is `dead` while it is beyond max_procs; its timers still fire.
+// Go's numbers. A P is `dead` while it is beyond its group's number; its timers still fire.
 enum class p_status : std::uint8_t { idle = 0, running = 1, dead = 4 };
 
 // How many wake-ups a P shares with other Ps once sharing has paid.
@@ -43,6 +46,10 @@ struct processor {
   }
   [[nodiscard]] bool has_work() const noexcept { return peek_next() != nullptr || has_queued_work(); }
 
+  [[nodiscard]] std::size_t queued() const noexcept {
+    return ring.size() + prompt.size() + unstarted.size() + (peek_next() != nullptr ? 1 : 0);
+  }
+
   // Relaxed: only the P's owner writes run_next; to others it is a hint.
   [[nodiscard]] goroutine* peek_next() const noexcept { return run_next.load(std::memory_order_relaxed); }
   void set_next(goroutine* next) noexcept { run_next.store(next, std::memory_order_relaxed); }
@@ -52,6 +59,12 @@ struct processor {
     return next;
   }
 
+  // For how long it has had an M. Relaxed: a reader that races with a change is off by that one stretch, once.
+  [[nodiscard]] os::nanos busy_time(os::nanos now) const noexcept {
+    const os::nanos since = busy_since.load(std::memory_order_relaxed);
+    return busy_before.load(std::memory_order_relaxed) + (since != 0 ? std::max<os::nanos>(now - since, 0) : 0);
+  }
+
   // The goroutine that was woken or started last. It runs next, in the current slice.
   std::atomic<goroutine*> run_next{nullptr};
   std::int32_t picks_to_upkeep = 0;
@@ -59,10 +72,14 @@ struct processor {
   bool prompt_went_last = false;
   // While it lasts, a woken goroutine goes where a thief can get it at once, not into run_next.
   std::atomic<std::uint8_t> sharing_credit{full_sharing_credit};
-  std::uint32_t tick = 0;  // picks from the queues
+  lane own_lane = main_lane;  // of the goroutines that its queues hold
+  processor_group* home = nullptr;
+  std::uint32_t tick = 0;                // picks from the queues
+  priority favoured = priority::normal;  // the class that it serves until its next upkeep
   std::int32_t upkeep_stride = 1;
   std::uint32_t trims = 0;
-  std::uint32_t index = 0;
+  std::uint32_t index = 0;   // in its group
+  std::uint32_t number = 0;  // among the Ps of all groups
   std::uint32_t tick_at_backlog_turn = 0;
   os::nanos last_backlog_turn = 0;
   // Suspended and queued goroutines take turns of a slice each. This is when the queues' turn began, or 0 if their
@@ -73,11 +90,14 @@ struct processor {
   // Its goroutines call weft so often that moving one to another core would cost more than it gains.
   std::atomic<bool> chatty{false};
   std::atomic<os::nanos> last_upkeep{0};
+  priority_turns turns;
 
   // These change under the group's lock.
   alignas(64) std::atomic<machine*> owner{nullptr};
   std::atomic<machine*> lender{nullptr};  // a computing M that gets this P back when the prompt work is done
   std::atomic<p_status> status{p_status::dead};
+  std::atomic<os::nanos> busy_since{0};
+  std::atomic<os::nanos> busy_before{0};
 
   alignas(64) run_ring ring;
   // Goroutines that a timer or a descriptor woke. They go before the ring, where they might wait for whole slices.

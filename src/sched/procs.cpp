@@ -1,7 +1,7 @@
 // The number of processors. It changes without stopping the world: a surplus P dies when its M next lets go of it.
+//
+// Invariant: `sizing` guards the variables below and every group's number of Ps. It is taken before a group's lock.
 #include "sched/procs.hpp"
-
-#include <unistd.h>
 
 #include <algorithm>
 #include <optional>
@@ -15,18 +15,22 @@
 #include "os/memory.hpp"
 #include "os/settings.hpp"
 #include "os/text.hpp"
-#include "sched/group.hpp"
 #include "sched/lifetime.hpp"
+#include "sched/placement.hpp"
 
 namespace weft::sched {
 namespace {
 
-constinit std::atomic<bool> automatic{true};  // changes under the group's lock
+constinit os::lock sizing;
+constinit std::atomic<bool> automatic{true};
+constinit std::atomic<std::uint32_t> total_procs{0};
+constinit std::uint32_t reserved_procs = 0;  // by dedicated and exclusive groups
+constinit std::uint32_t procs_made = 0;
 constinit std::atomic<os::nanos> refreshed_at{0};
 
 std::uint32_t default_procs() {
   const os::errno_keeper keeper;
-  refreshed_at.store(detail::clock_now());
+  refreshed_at.store(os::now());
   const int cpus = std::max(process_cpus().count(), 1);
   os::set_spinning_pays(cpus > 1);
   return std::min(static_cast<std::uint32_t>(os::default_procs(cpus, os::cpu_quota())), most_procs);
@@ -48,8 +52,7 @@ std::optional<std::uint32_t> procs_from_environment(std::uint32_t fallback) noex
 }
 
 // Until a second P is first made, the first has no thieves (yield). This returns when its owner has seen that end.
-void expect_thieves(const machine& caller) noexcept {
-  processor& first = *group.processors().front();
+void expect_thieves(const machine& caller, processor& first) noexcept {
   first.ring.set_alone(false);
   detail::real_atomics::heavy_fence();
   const machine* const owner = first.owner.load();
@@ -61,23 +64,40 @@ void expect_thieves(const machine& caller) noexcept {
   }
 }
 
-enum class setting : std::uint8_t { fixed, follow, refresh };
-
-// Returns the old number.
-std::uint32_t resize(std::uint32_t procs, setting kind) noexcept {
-  const detail::scope entered{detail::call::stays};
-  if (procs > 1 && group.processors().size() == 1) expect_thieves(machine::of(entered.thread()));
-  reassignment moves;
-  const std::uint32_t before = group.procs();
-  if (kind == setting::refresh && (!automatic.load() || procs == before)) return before;
-  automatic.store(kind != setting::fixed);
+// Under `sizing`, inside a scope.
+void set_procs(processor_group& group, std::uint32_t procs) noexcept {
+  if (procs == group.procs()) return;
+  if (procs > 1 && group.processors().size() == 1) expect_thieves(machine::of(*detail::this_thread()), *group.all[0]);
   for (auto index = static_cast<std::uint32_t>(group.processors().size()); index < procs; ++index) {
-    group.all[index] = &os::make_immortal<processor>("a processor");
-    group.all[index]->index = index;
-    group.all[index]->ring.set_alone(procs == 1 && detail::real_atomics::has_heavy_fence());
+    auto& made = os::make_immortal<processor>("a processor");
+    made.home = &group;
+    made.own_lane = make_lane(group.index, priority::normal);
+    made.index = index;
+    made.number = procs_made++;
+    made.ring.set_alone(procs == 1 && detail::real_atomics::has_heavy_fence());
+    group.all[index] = &made;
     group.made.store(index + 1, std::memory_order_release);  // pairs with processors()
   }
-  moves.resize(procs);
+  reassignment{group}.resize(procs);
+}
+
+// The main group keeps one P even if the quota has dropped below what is reserved.
+void fit_main_group() noexcept {
+  set_procs(main_group, std::max(total_procs.load(), reserved_procs + 1) - reserved_procs);
+}
+
+enum class setting : std::uint8_t { fixed, follow, refresh };
+
+// Returns the old number, or nothing if a fixed one would leave the main group no P.
+std::optional<std::uint32_t> resize(std::uint32_t procs, setting kind) noexcept {
+  const detail::scope entered{detail::call::stays};
+  const os::locked guard{sizing};
+  const std::uint32_t before = total_procs.load();
+  if (kind == setting::refresh && !automatic.load()) return before;
+  if (kind == setting::fixed && procs <= reserved_procs) return std::nullopt;
+  automatic.store(kind != setting::fixed);
+  total_procs.store(procs);
+  fit_main_group();
   return before;
 }
 
@@ -86,18 +106,21 @@ void start_runtime() noexcept {
   ensure_started();
 }
 
-bool surplus_runs() noexcept {
+bool surplus_runs(const processor_group& group) noexcept {
   const detail::race::hidden hidden;
-  return std::ranges::any_of(group.processors(), [](const processor* p) {
+  return std::ranges::any_of(group.processors(), [&](const processor* p) {
     return p->index >= group.procs() && p->status.load(std::memory_order_relaxed) == p_status::running;
   });
 }
 
-int change_procs(std::uint32_t procs, setting kind) noexcept {
+int change_procs(std::uint32_t procs, setting kind) {
   start_runtime();
-  const std::uint32_t before = resize(procs, kind);
-  while (surplus_runs() && !group.exiting.load()) weft::sleep_for(std::chrono::microseconds{50});
-  return static_cast<int>(before);
+  const std::optional<std::uint32_t> before = resize(procs, kind);
+  if (!before) {
+    detail::throw_usage_error("weft: max_procs must exceed the processors that groups and exclusive threads reserve");
+  }
+  await_surplus(main_group);
+  return static_cast<int>(*before);
 }
 
 }  // namespace
@@ -112,14 +135,23 @@ void refresh_procs() { resize(default_procs(), setting::refresh); }
 
 bool follows_machine() noexcept { return automatic.load(); }
 
-os::cpu_mask process_cpus() noexcept {
-  const detail::race::hidden hidden;
-  const pid_t main_thread = getpid();
-  const os::cpu_mask now = os::cpu_mask::of(main_thread);
-  for (const machine* m = newest_machine(); m != nullptr; m = m->older_record) {
-    if (m->pinned.load() && m->thread_id == main_thread) return m->mask_before_pin;
+bool resize_group(processor_group& group, std::uint32_t procs) noexcept {
+  const detail::scope entered{detail::call::stays};
+  const os::locked guard{sizing};
+  if (group.kind != group_kind::background) {
+    const std::uint32_t reserved = reserved_procs - group.procs() + procs;
+    if (procs > group.procs() && reserved >= total_procs.load()) return false;
+    reserved_procs = reserved;
   }
-  return now;
+  set_procs(group, procs);
+  fit_main_group();
+  return true;
+}
+
+void await_surplus(const processor_group& group) noexcept {
+  while ((surplus_runs(group) || surplus_runs(main_group)) && !exiting.load()) {
+    weft::sleep_for(std::chrono::microseconds{50});
+  }
 }
 
 }  // namespace weft::sched
@@ -129,8 +161,8 @@ namespace weft {
 int max_procs() {
   sched::start_runtime();
   // An idle runtime does not look for changes, so that it can sleep.
-  if (sched::follows_machine() && detail::clock_now() - sched::refreshed_at.load() > os::second) sched::refresh_procs();
-  return static_cast<int>(sched::group.procs());
+  if (sched::follows_machine() && os::now() - sched::refreshed_at.load() > os::second) sched::refresh_procs();
+  return static_cast<int>(sched::total_procs.load());
 }
 
 int set_max_procs(int count) {

@@ -1,7 +1,9 @@
-// How many processors there are: the environment, the automatic default, and changes while running.
+// How many processors there are: the environment, the automatic default, changes while running, and each group's part.
 #pragma once
 
-#include "os/thread.hpp"
+#include <cstdint>
+
+#include "sched/group.hpp"
 
 namespace weft::sched {
 
@@ -12,7 +14,11 @@ void start_processors();
 void refresh_procs();
 [[nodiscard]] bool follows_machine() noexcept;
 
-// The CPUs that the process may use: the main thread's, as they were before any pin_to_cpu.
-[[nodiscard]] os::cpu_mask process_cpus() noexcept;
+// Gives a group other than the main one that many Ps. False, with nothing changed, if the main group would be left
+// with none. Surplus Ps stop a little later.
+[[nodiscard]] bool resize_group(processor_group& group, std::uint32_t procs) noexcept;
+
+// Waits until no surplus P runs, in this group or in the main one. Call outside a scope.
+void await_surplus(const processor_group& group) noexcept;
 
 }  // namespace weft::sched

@@ -1,12 +1,14 @@
 // The order in which goroutines run.
 //
 // A P prefers, in this order: run_next and the prompt ring in turn, its ring, the global queue, and its backlog.
-// Every source that comes later also gets a regular turn, so none starves.
+// Every source that comes later also gets a regular turn, so none starves. Its upkeep decides when urgent or
+// batch goroutines go instead.
 #include "sched/queues.hpp"
 
 #include <algorithm>
 
 #include "sched/polling.hpp"
+#include "sched/priorities.hpp"
 
 namespace weft::sched {
 namespace {
@@ -21,25 +23,25 @@ constexpr std::uint32_t flood = 16384;
 // Timers that fire in one go. Their stacks are then still in the cache when they run (sleep).
 constexpr std::size_t timer_batch = 32;
 
-void call_thief(std::uint32_t queued_before) noexcept {
+void call_thief(processor_group& group, std::uint32_t queued_before) noexcept {
   if (group.procs() == 1) return;
-  if (queued_before == long_queue) return announce_work();
+  if (queued_before == long_queue) return announce_work(group);
   // Pairs with the fence in recheck().
   if (queued_before == 0) detail::real_atomics::full_fence();
-  if (group.idle() != 0 && group.spinners() == 0) wake_spinner();
+  if (group.idle() != 0 && group.spinners() == 0) wake_spinner(group);
 }
 
 // Returns the first of a batch, and queues the rest.
 goroutine* keep_batch(processor& p, std::span<goroutine* const> batch) noexcept {
   if (batch.empty()) return nullptr;
-  for (goroutine* const each : batch.subspan(1)) push_ring(p.ring, *each);
-  if (batch.size() > 1) call_thief(0);
+  for (goroutine* const each : batch.subspan(1)) push_ring(p, p.ring, *each);
+  if (batch.size() > 1) call_thief(*p.home, 0);
   return batch.front();
 }
 
 [[gnu::noinline]] goroutine* take_global(processor& p, std::size_t most) noexcept {
   run_batch batch;
-  return keep_batch(p, std::span{batch}.first(group.queue.take(std::span{batch}.first(most), group.procs())));
+  return keep_batch(p, std::span{batch}.first(p.home->queue().take(std::span{batch}.first(most), p.home->procs())));
 }
 
 goroutine* pop_prompt(processor& p) noexcept {
@@ -59,14 +61,14 @@ goroutine* pop_prompt(processor& p) noexcept {
 [[gnu::noinline]] goroutine* take_fair_turn(machine& m, processor& p) noexcept {
   const bool backlog_first = p.tick % (2 * global_turn) == 0;
   goroutine* chosen = backlog_first ? p.unstarted.pop_youngest(m) : nullptr;
-  if (chosen == nullptr && !group.queue.empty()) chosen = take_global(p, 1);
+  if (chosen == nullptr && !p.home->queue().empty()) chosen = take_global(p, 1);
   return chosen != nullptr ? chosen : p.unstarted.pop_youngest(m);
 }
 
 goroutine* pick_queued(machine& m, processor& p) noexcept {
   goroutine* chosen = p.tick % global_turn == 0 ? take_fair_turn(m, p) : nullptr;
   if (chosen == nullptr) chosen = p.ring.pop();
-  if (chosen == nullptr && !group.queue.empty()) chosen = take_global(p, crowded);
+  if (chosen == nullptr && !p.home->queue().empty()) chosen = take_global(p, crowded);
   if (chosen == nullptr) chosen = p.unstarted.pop_youngest(m);
   if (chosen != nullptr) m.slices.add();
   return chosen;
@@ -89,62 +91,77 @@ void age_backlog(machine& m, processor& p, os::nanos now) noexcept {
   if (now - p.last_backlog_turn < os::millisecond && p.tick - p.tick_at_backlog_turn < oldest_turn) return;
   p.last_backlog_turn = now;
   p.tick_at_backlog_turn = p.tick;
-  if (goroutine* oldest = nullptr; p.unstarted.take_oldest(m, {&oldest, 1}) != 0) push_ring(p.ring, *oldest);
+  if (goroutine* oldest = nullptr; p.unstarted.take_oldest(m, {&oldest, 1}) != 0) push_ring(p, p.ring, *oldest);
 }
 
-bool is_turn_of_suspended(processor& p, os::nanos now) noexcept {
-  if (p.turn_began == 0 || group.suspended.size() == 0) p.turn_began = now;
+bool is_turn_of_suspended(processor& p, std::optional<priority> running, os::nanos now) noexcept {
+  const bool any = p.home->suspended.count_of(p.favoured) != 0;
+  if (p.turn_began == 0 || !any) p.turn_began = now;
+  if (any && running != p.favoured && !has_queued(p, p.favoured)) return true;
   // Prompt work would only borrow the P back, so it may run over.
   return now - p.turn_began >= (p.has_prompt ? 2 * time_slice : time_slice);
 }
 
+// A borrowed P runs only what could not wait.
+bool has_use_for_loan(processor& p, std::optional<priority> running) noexcept {
+  const bool urgent = running == priority::urgent || has_queued(p, priority::urgent);
+  p.favoured = urgent ? priority::urgent : priority::normal;
+  return urgent || p.has_prompt || p.peek_next() != nullptr;
+}
+
+[[gnu::noinline]] goroutine* pick_favoured(machine& m, processor& p) noexcept {
+  global_queue& queue = p.home->queues[p.favoured];
+  goroutine* const chosen = queue.pop();
+  if (chosen != nullptr) m.slices.add();
+  if (!queue.empty()) call_thief(*p.home, 1);
+  return chosen;
+}
+
 }  // namespace
 
-void overflow(run_ring& ring, goroutine& added) noexcept {
+void overflow(processor& p, run_ring& ring, goroutine& added) noexcept {
   std::array<goroutine*, std::tuple_size_v<run_batch> + 1> batch;
   const std::uint32_t count = ring.take_half(std::span{batch}.first<std::tuple_size_v<run_batch>>());
   batch[count] = &added;
-  group.queue.push({batch.data(), count + 1});
+  p.home->queue().push({batch.data(), count + 1});
 }
 
 void enqueue(machine& m, processor& p, goroutine& runnable) noexcept {
   if (runnable.kind == g_kind::unstarted && (!p.unstarted.empty() || p.ring.size() >= crowded)) {
     const std::size_t queued = p.unstarted.push(m, runnable);
-    call_thief(queued == 0 ? 0 : 1);
+    call_thief(*p.home, queued == 0 ? 0 : 1);
     if (++p.backlogged_since_upkeep >= flood && queued >= flood / 2) [[unlikely]] {
       p.backlogged_since_upkeep = 0;
       m.ask_to_give_way(m.slices.read());
     }
   } else {
-    call_thief(push_ring(p.ring, runnable));
+    call_thief(*p.home, push_ring(p, p.ring, runnable));
   }
 }
 
 void enqueue_prompt(processor& p, std::span<goroutine* const> woken) noexcept {
   if (woken.empty()) return;
-  for (goroutine* const each : woken) push_ring(p.prompt, *each);
-  p.has_prompt = true;
+  for (goroutine* const each : woken) {
+    if (each->lane() == p.own_lane) [[likely]] {
+      push_ring(p, p.prompt, *each);
+      p.has_prompt = true;
+    } else {
+      dispatch_prompt({&each, 1});
+    }
+  }
   // This M is about to run one of them itself.
-  if (p.prompt.size() > 1) call_thief(0);
-}
-
-void enqueue_global(goroutine& runnable) noexcept {
-  // An M that was already picking when exit began must not find what a static destructor has woken or started.
-  if (group.exiting.load()) return;
-  goroutine* const added = &runnable;
-  group.queue.push({&added, 1});
-  announce_work();
+  if (p.prompt.size() > 1) call_thief(*p.home, 0);
 }
 
 bool pull_work_forward(machine& m, processor& p) noexcept {
   run_batch batch;
   const auto queue_ahead = [&](std::size_t count) {
-    for (goroutine* const each : std::span{batch}.first(count)) push_ring(p.ring, *each);
+    for (goroutine* const each : std::span{batch}.first(count)) push_ring(p, p.ring, *each);
   };
   const auto room = [&] { return crowded - std::min(p.ring.size(), crowded); };
   queue_ahead(p.unstarted.take_oldest(m, std::span{batch}.first(std::max(room(), 1U))));
-  if (room() == 0) return group.queue.empty();
-  queue_ahead(group.queue.take(std::span{batch}.first(room()), 1));
+  if (room() == 0) return p.home->queue().empty();
+  queue_ahead(p.home->queue().take(std::span{batch}.first(room()), 1));
   return true;
 }
 
@@ -155,16 +172,16 @@ void make_next_slowly(machine& m, processor& p, goroutine& runnable) noexcept {
   }
   const std::uint8_t credit = p.sharing_credit.load(std::memory_order_relaxed);
   p.sharing_credit.store(static_cast<std::uint8_t>(credit - 1), std::memory_order_relaxed);
-  if (group.idle() + group.spinners() != 0 && p.ring.size() == 0) return enqueue(m, p, runnable);
+  if (p.home->idle() + p.home->spinners() != 0 && p.ring.size() == 0) return enqueue(m, p, runnable);
   p.set_next(&runnable);
 }
 
 void move_work_to_global(detail::thread_state& thread, processor& p) noexcept {
   run_batch batch;
-  if (goroutine* const next = p.take_next()) group.queue.push({&next, 1});
-  while (const std::size_t count = p.prompt.take_half(batch)) group.prompt.push({batch.data(), count});
-  while (const std::size_t count = p.ring.take_half(batch)) group.queue.push({batch.data(), count});
-  while (const std::size_t count = p.unstarted.take_oldest(thread, batch)) group.queue.push({batch.data(), count});
+  if (goroutine* const next = p.take_next()) p.home->queue().push({&next, 1});
+  while (const std::size_t count = p.prompt.take_half(batch)) p.home->prompt.push({batch.data(), count});
+  while (const std::size_t count = p.ring.take_half(batch)) p.home->queue().push({batch.data(), count});
+  while (const std::size_t count = p.unstarted.take_oldest(thread, batch)) p.home->queue().push({batch.data(), count});
 }
 
 void fire_timers(machine& m, processor& p, processor& source, os::nanos now) noexcept {
@@ -173,8 +190,10 @@ void fire_timers(machine& m, processor& p, processor& source, os::nanos now) noe
   enqueue_prompt(p, {woken.data(), source.timers.expire(m, now, woken)});
 }
 
-bool upkeep(machine& m, processor& p) noexcept {
-  const os::nanos now = detail::clock_now();
+bool upkeep(machine& m, processor& p, std::optional<priority> running) noexcept {
+  processor_group& group = *p.home;
+  const os::nanos now = os::now();
+  m.note_time(now);
   pace_upkeep(m, p, now);
   p.backlogged_since_upkeep = 0;
   if (m.is_asked(detail::request::upkeep)) m.clear(detail::request::upkeep);
@@ -183,7 +202,7 @@ bool upkeep(machine& m, processor& p) noexcept {
     std::array<goroutine*, timer_batch> woken;
     enqueue_prompt(p, {woken.data(), group.prompt.take(woken, group.procs())});
   }
-  if (group.poller.is_in_use() && !p.has_prompt && time_since_poll(now) >= poll_period) poll_now(m, now);
+  if (group.poller.is_in_use() && !p.has_prompt && time_since_poll(group, now) >= poll_period) poll_now(m, group, now);
   if (!p.unstarted.empty()) age_backlog(m, p, now);
   // Relaxed, here and below: hints that a later upkeep will see.
   if (const std::uint32_t trims = group.trims.load(std::memory_order_relaxed); trims != p.trims) {
@@ -191,14 +210,18 @@ bool upkeep(machine& m, processor& p) noexcept {
     p.stacks.flush();
   }
   const bool borrowed = p.lender.load(std::memory_order_relaxed) != nullptr;
+  if (group.has_priorities() && !borrowed) choose_class(m, p, running, now);
   const bool keeps =
-      p.index < group.procs() && (borrowed ? p.has_prompt || p.peek_next() != nullptr : !is_turn_of_suspended(p, now));
-  if (borrowed || !keeps) p.picks_to_upkeep = 0;
+      p.index < group.procs() && (borrowed ? has_use_for_loan(p, running) : !is_turn_of_suspended(p, running, now));
+  if (borrowed || !keeps || p.favoured != priority::normal) p.picks_to_upkeep = 0;
   return keeps;
 }
 
 goroutine* pick_slowly(machine& m, processor& p) noexcept {
   if (p.picks_to_upkeep <= 0 && !upkeep(m, p)) return nullptr;
+  if (p.favoured != priority::normal) [[unlikely]] {
+    return pick_favoured(m, p);
+  }
   if (p.peek_next() != nullptr && (!p.has_prompt || std::exchange(p.prompt_went_last, false))) return p.take_next();
   ++p.tick;
   if (!p.has_prompt) [[likely]] {

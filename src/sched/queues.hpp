@@ -1,8 +1,11 @@
 // Where a runnable goroutine goes, and which one runs next. Every call here is for the P's owner.
+// A P's own queues hold only normal goroutines of its group; the rest go through dispatch().
 #pragma once
 
+#include <optional>
 #include <span>
 
+#include "sched/dispatch.hpp"
 #include "sched/group.hpp"
 
 namespace weft::sched {
@@ -14,15 +17,15 @@ inline constexpr std::uint32_t global_turn = 61;
 inline constexpr std::uint32_t oldest_turn = 1021;
 
 // Sends the older half of a full ring, and `added`, to the global queue.
-void overflow(run_ring& ring, goroutine& added) noexcept;
+void overflow(processor& p, run_ring& ring, goroutine& added) noexcept;
 
 // Returns how many the ring held before. Wakes nobody.
-inline std::uint32_t push_ring(run_ring& ring, goroutine& added) noexcept {
+inline std::uint32_t push_ring(processor& p, run_ring& ring, goroutine& added) noexcept {
   const std::uint32_t queued = ring.size();
   if (queued < run_ring::capacity) [[likely]] {
     ring.push(&added);
   } else {
-    overflow(ring, added);
+    overflow(p, ring, added);
   }
   return queued;
 }
@@ -33,19 +36,18 @@ void enqueue(machine& m, processor& p, goroutine& runnable) noexcept;
 // Queues goroutines that a timer or a descriptor woke, ahead of the P's other work.
 void enqueue_prompt(processor& p, std::span<goroutine* const> woken) noexcept;
 
-// For a thread with no P.
-void enqueue_global(goroutine& runnable) noexcept;
-
 // Moves work from the backlog and the global queue into the ring. False if the ring is crowded and there is more.
 [[nodiscard]] bool pull_work_forward(machine& m, processor& p) noexcept;
 
 // Queues a goroutine that has had its turn behind what is waiting for this P.
 WEFT_INLINE void enqueue_yielding(machine& m, processor& p, goroutine& self) noexcept {
-  if ((!group.queue.empty() || !p.unstarted.empty()) && !pull_work_forward(m, p)) [[unlikely]] {
-    return enqueue_global(self);
+  processor_group& group = *p.home;
+  if (self.lane() != p.own_lane || ((!group.queue().empty() || !p.unstarted.empty()) && !pull_work_forward(m, p)))
+      [[unlikely]] {
+    return dispatch(self);
   }
   // Alone, it runs again at once.
-  if ((push_ring(p.ring, self) != 0 || p.peek_next() != nullptr) && group.idle() != 0) wake_spinner();
+  if ((push_ring(p, p.ring, self) != 0 || p.peek_next() != nullptr) && group.idle() != 0) wake_spinner(group);
 }
 
 void make_next_slowly(machine& m, processor& p, goroutine& runnable) noexcept;
@@ -53,8 +55,8 @@ void make_next_slowly(machine& m, processor& p, goroutine& runnable) noexcept;
 // Makes it the next to run on the caller's P.
 inline void make_next(machine& m, goroutine& runnable) noexcept {
   processor* const p = m.p();
-  if (p == nullptr) [[unlikely]] {
-    return enqueue_global(runnable);
+  if (p == nullptr || runnable.lane() != p->own_lane) [[unlikely]] {
+    return dispatch(runnable);
   }
   // Relaxed: a hint.
   if (p->peek_next() != nullptr || p->sharing_credit.load(std::memory_order_relaxed) != 0) {
@@ -80,8 +82,9 @@ void move_work_to_global(detail::thread_state& thread, processor& p) noexcept;
   return pick_slowly(m, p);
 }
 
-// The P's regular duties: timers, descriptors, caches. False if the M should give the P away.
-bool upkeep(machine& m, processor& p) noexcept;
+// The P's regular duties: timers, descriptors, caches, priorities. False if the M should give the P away.
+// `running` is the class of the M's goroutine, if that could go on.
+bool upkeep(machine& m, processor& p, std::optional<priority> running = std::nullopt) noexcept;
 
 // Fires the timers of `source` that are due, onto `p`.
 void fire_timers(machine& m, processor& p, processor& source, os::nanos now) noexcept;

@@ -7,7 +7,8 @@
 
 namespace weft::sched {
 struct machine;
-}
+struct processor_group;
+}  // namespace weft::sched
 
 namespace weft::sched::services {
 
@@ -19,8 +20,8 @@ void suspend_caller(machine& m) noexcept;
 
 // The rest never wait, allocate or take a lock.
 
-// Asks that `count` new workers be on their way.
-void request_workers(std::uint32_t count) noexcept;
+// Asks that `count` new workers be on their way to the group.
+void request_workers(processor_group& group, std::uint32_t count) noexcept;
 
 // Makes the monitor look around at `deadline` at the latest.
 void wake_monitor_by(os::nanos deadline) noexcept;

@@ -8,6 +8,7 @@
 
 #include <weft/error.hpp>
 #include <weft/goroutine.hpp>
+#include <weft/proc_group.hpp>
 
 #include "sched/census.hpp"
 #include "sched/lifetime.hpp"
@@ -34,7 +35,6 @@ std::size_t stack_size_of(const goroutine& unstarted) noexcept {
 }
 
 void count_as_finished(machine& m, goroutine& self) noexcept {
-  self.set_status(g_status::dead);
   if (!self.wound_up) m.finished.add();
   self.wound_up = true;
 }
@@ -44,6 +44,7 @@ WEFT_INLINE void end_goroutine(machine& m, goroutine& self) noexcept {
   fiber::stack& stack = *self.stack;
   m.discarded.modes.read();
   m.retiring = self.kind == g_kind::locked;
+  self.become<event_kind::ended>();
   count_as_finished(m, self);
   m.current.store(&m.own, std::memory_order_relaxed);
   m.records.give(reinterpret_cast<std::byte*>(&self));
@@ -57,9 +58,8 @@ WEFT_INLINE void end_goroutine(machine& m, goroutine& self) noexcept {
     }
     next = pick(m, *p);
     if (next != nullptr && next->kind == g_kind::unstarted && stack_size_of(*next) == stack.size) {
-      next->kind = g_kind::ordinary;
-      next->stack = &stack;
-      next->set_status(g_status::running);
+      next->take_stack(stack);
+      next->become<event_kind::resumed>();
       m.current.store(next, std::memory_order_relaxed);
       m.switches.add();
       *m.slots.error_number = 0;
@@ -110,9 +110,15 @@ WEFT_INLINE void end_goroutine(machine& m, goroutine& self) noexcept {
 std::unique_ptr<g_extras> extras_for(const go_options& options) {
   const std::size_t asked = options.stack_size;
   if (asked > fiber::largest_stack) detail::throw_usage_error("weft: a goroutine's stack_size cannot exceed 1 GiB");
+  if (options.priority > priority::batch) detail::throw_usage_error("weft: a priority must be urgent, normal or batch");
   const std::size_t size = asked == 0 ? fiber::default_stack : std::bit_ceil(std::max(asked, fiber::smallest_stack));
   if (options.name.empty() && size == fiber::default_stack) return nullptr;
   return std::make_unique<g_extras>(g_extras{.name = std::string{options.name}, .stack_size = size, .locals = {}});
+}
+
+lane lane_for(const machine& parent, const go_options& options) noexcept {
+  const std::uint32_t inherited = group_index_of(parent.children.load(std::memory_order_relaxed));
+  return make_lane(options.group != nullptr ? options.group->number() : inherited, options.priority);
 }
 
 }  // namespace
@@ -125,14 +131,13 @@ void activate(machine& m, goroutine& reserved) noexcept {
     m.last_id = m.next_id + block;
   }
   reserved.id.store(++m.next_id, std::memory_order_relaxed);
-  reserved.set_status(g_status::runnable);
+  reserved.become<event_kind::created>();
   m.started.add();
 }
 
 void give_stack(processor& p, goroutine& unstarted) noexcept {
   const std::size_t size = stack_size_of(unstarted);
-  unstarted.stack = size == fiber::default_stack ? &p.stacks.take() : &fiber::allocate_stack(size);
-  unstarted.kind = g_kind::ordinary;
+  unstarted.take_stack(size == fiber::default_stack ? p.stacks.take() : fiber::allocate_stack(size));
   unstarted.context.prepare(*unstarted.stack, goroutine_main);
 }
 
@@ -151,17 +156,24 @@ namespace weft::detail {
 
 using sched::machine;
 
-void* reserve_goroutine(const go_options* options) {
+[[gnu::noinline]] void* reserve_goroutine(const go_options* options) {
   std::unique_ptr<sched::g_extras> extras = options != nullptr ? sched::extras_for(*options) : nullptr;
   const scope entered{call::stays};
   machine& m = machine::of(entered.thread());
-  if (!m.runs_goroutine()) sched::ensure_started();
+  if (m.p() == nullptr) [[unlikely]] {
+    sched::ensure_started();
+    m.note_time(os::now());
+  }
   auto& reserved = *reinterpret_cast<goroutine*>(m.records.take());
   // A record that another core freed is in that core's cache (spawn and fanout at two processors).
   if (const std::byte* const later = m.records.peek(8)) reinterpret_cast<const goroutine*>(later)->prefetch();
   reserved.kind = sched::g_kind::unstarted;
   reserved.generation = 0;
   reserved.wound_up = false;
+  reserved.set_lane(options != nullptr ? sched::lane_for(m, *options) : m.children.load(std::memory_order_relaxed));
+  reserved.set_origin({.call = __builtin_return_address(0),
+                       .parent = m.running().id.load(std::memory_order_relaxed),
+                       .born = m.recent_time()});
   if (extras) reserved.extras.store(reinterpret_cast<std::uintptr_t>(extras.release()), std::memory_order_release);
   return reserved.storage.data();
 }
@@ -193,6 +205,7 @@ void wind_up_goroutine() noexcept {
   sched::destroy_locals(sched::caller());
   const scope entered{call::stays};
   machine& m = machine::of(entered.thread());
+  m.running().status.store(sched::g_status::dead, std::memory_order_relaxed);  // dumps leave it out from now on
   sched::count_as_finished(m, m.running());
 }
 

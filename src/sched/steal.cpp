@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "sched/lifetime.hpp"
 #include "sched/polling.hpp"
 #include "sched/queues.hpp"
 
@@ -28,21 +29,40 @@ constexpr nanos nap_length = 150 * microsecond;
 
 // Every load from another P or M here is relaxed: they only guide the choice.
 
-bool keep(machine& m, run_ring& into, std::span<goroutine* const> taken) noexcept {
+bool keep(machine& m, processor& p, run_ring& into, const processor& victim,
+          std::span<goroutine* const> taken) noexcept {
+  if (taken.empty()) return false;
   for (goroutine* const each : taken) {
     // They are in the victim's cache. Fetching them together hides most of that (fanout, spawn).
     each->prefetch();
-    push_ring(into, *each);
+    push_ring(p, into, *each);
   }
-  m.steals.add(taken.empty() ? 0 : 1);
-  return !taken.empty();
+  m.steals.add();
+  report({.kind = event_kind::stole,
+          .count = static_cast<std::uint32_t>(taken.size()),
+          .m = &m,
+          .p = &p,
+          .victim = &victim});
+  return true;
 }
 
 bool steal_queued(machine& m, processor& p, processor& victim) noexcept {
   run_batch batch;
-  if (keep(m, p.prompt, {batch.data(), victim.prompt.take_half(batch)})) return p.has_prompt = true;
-  return keep(m, p.ring, {batch.data(), victim.unstarted.take_oldest(m, batch)}) ||
-         keep(m, p.ring, {batch.data(), victim.ring.take_half(batch)});
+  if (keep(m, p, p.prompt, victim, {batch.data(), victim.prompt.take_half(batch)})) return p.has_prompt = true;
+  return keep(m, p, p.ring, victim, {batch.data(), victim.unstarted.take_oldest(m, batch)}) ||
+         keep(m, p, p.ring, victim, {batch.data(), victim.ring.take_half(batch)});
+}
+
+// Calls `visit` for at most `most` of the other Ps of the group, from a random one on, until it returns true.
+template <std::predicate<processor&> Visit>
+bool any_victim(machine& m, const processor& p, std::uint32_t most, Visit visit) noexcept {
+  const std::span<processor* const> all = p.home->processors();
+  const auto count = static_cast<std::uint32_t>(all.size());
+  for (std::uint32_t left = std::min(count, most), index = m.random.below(count); left != 0; --left) {
+    if (++index == count) index = 0;
+    if (all[index] != &p && visit(*all[index])) return true;
+  }
+  return false;
 }
 
 // One victim's short queue, as it was at one moment.
@@ -84,7 +104,7 @@ class sighting {
     }
     goroutine* const taken = owner_->p() == victim_ ? victim_->take_next() : nullptr;
     thaw(*owner_);
-    return taken != nullptr && keep(m, p.ring, {&taken, 1});
+    return taken != nullptr && keep(m, p, p.ring, *victim_, {&taken, 1});
   }
 
   processor* victim_;
@@ -100,15 +120,15 @@ class sighting {
 
 class thief {
  public:
-  thief(machine& m, processor& p) noexcept : m_(m), p_(p) {}
+  thief(machine& m, processor& p) noexcept : m_(m), p_(p), group_(*p.home) {}
 
   [[nodiscard]] bool run() noexcept {
-    nanos now = detail::clock_now();
-    for (nanos give_up = now + m_.spin_budget;; now = detail::clock_now()) {
+    nanos now = os::now();
+    for (nanos give_up = now + m_.spin_budget;; now = os::now()) {
       if (has_own_business(now) || visit_victims(now)) return true;
       if (watched_) {
         pause_until(now + ring_patience);
-        const sighting::verdict verdict = watched_->judge(m_, p_, detail::clock_now());
+        const sighting::verdict verdict = watched_->judge(m_, p_, os::now());
         if (verdict == sighting::verdict::stolen) return true;
         const bool undecided = verdict == sighting::verdict::wait;
         saw_chatter_ = saw_chatter_ || (undecided && watched_->is_chatty());
@@ -118,29 +138,23 @@ class thief {
       os::relax_cpu();
       if (now < give_up) continue;
       if (!saw_chatter_ || !nap()) return false;
-      if (poll_now(m_, detail::clock_now())) return true;
-      give_up = detail::clock_now() + next_patience;
+      if (poll_now(m_, group_, os::now())) return true;
+      give_up = os::now() + next_patience;
     }
   }
 
  private:
   static void pause_until(nanos time) noexcept {
-    while (detail::clock_now() < time) os::relax_cpu();
+    while (os::now() < time) os::relax_cpu();
   }
 
   [[nodiscard]] bool has_own_business(nanos now) const noexcept {
-    return group.has_global_work() || p_.timers.next_due() <= now || group.suspended.size() != 0 ||
-           p_.index >= group.procs() || group.exiting.load(std::memory_order_relaxed);
+    return group_.has_global_work() || p_.timers.next_due() <= now || group_.suspended.size() != 0 ||
+           p_.index >= group_.procs() || exiting.load(std::memory_order_relaxed);
   }
 
   [[nodiscard]] bool visit_victims(nanos now) noexcept {
-    const std::span<processor* const> all = group.processors();
-    const auto count = static_cast<std::uint32_t>(all.size());
-    for (std::uint32_t left = count, index = m_.random.below(count); left != 0; --left) {
-      if (++index == count) index = 0;
-      if (all[index] != &p_ && visit(*all[index], now)) return true;
-    }
-    return false;
+    return any_victim(m_, p_, most_procs, [&](processor& victim) { return visit(victim, now); });
   }
 
   [[nodiscard]] bool visit(processor& victim, nanos now) noexcept {
@@ -162,27 +176,35 @@ class thief {
 
   // False if another thief is napping, which is enough.
   [[nodiscard]] bool nap() noexcept {
-    if (machine* none = nullptr; !group.napper.compare_exchange_strong(none, &m_)) return false;
+    if (machine* none = nullptr; !group_.napper.compare_exchange_strong(none, &m_)) return false;
     // The exchange pairs with the fence in announce_work().
-    if (!group.has_global_work()) m_.bell.wait(std::min(detail::clock_now() + nap_length, group.next_timer()));
-    group.napper.store(nullptr, std::memory_order_relaxed);
+    if (!group_.has_global_work()) m_.bell.wait(std::min(os::now() + nap_length, group_.next_timer()));
+    group_.napper.store(nullptr, std::memory_order_relaxed);
     saw_chatter_ = false;
     return true;
   }
 
   machine& m_;
   processor& p_;
+  processor_group& group_;
   std::optional<sighting> watched_;
   bool saw_chatter_ = false;
 };
 
 }  // namespace
 
+bool steal_at_once(machine& m, processor& p) noexcept {
+  constexpr std::uint32_t most_victims = 4;
+  return any_victim(m, p, most_victims,
+                    [&](processor& victim) { return victim.has_queued_work() && steal_queued(m, p, victim); });
+}
+
 bool search(machine& m, processor& p) noexcept {
-  if (!m.spinning) {
+  processor_group& group = *p.home;
+  if (!m.is_spinning()) {
     // Idle Ps' queues and timers are found by recheck() and the watcher, so not spinning loses nothing.
     if (2 * group.spinners() >= group.procs() - std::min(group.idle(), group.procs())) return false;
-    m.spinning = true;
+    m.set_spinning(true);
     group.spinning.fetch_add(1);
   }
   const bool found = thief{m, p}.run();

@@ -12,4 +12,7 @@ inline constexpr os::nanos longest_spin = 40 * os::microsecond;
 // The M may be left counted as a spinner either way.
 [[nodiscard]] bool search(machine& m, processor& p) noexcept;
 
+// Takes whatever is queued at one of a few other Ps, without spinning. For a P that would otherwise run batch work.
+[[nodiscard]] bool steal_at_once(machine& m, processor& p) noexcept;
+
 }  // namespace weft::sched

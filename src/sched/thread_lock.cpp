@@ -2,6 +2,7 @@
 #include <weft/thread.hpp>
 
 #include "sched/group.hpp"
+#include "sched/placement.hpp"
 
 namespace weft {
 
@@ -16,6 +17,7 @@ void lock_os_thread() noexcept {
   const scope entered{call::stays};
   machine& m = machine::of(entered.thread());
   if (m.thread_locks.fetch_add(1, std::memory_order_relaxed) != 0 || !m.runs_goroutine()) return;
+  if (m.group().kind == sched::group_kind::exclusive) return;  // it has its thread already
   m.running().stack->bound_to = &m;
   m.running().kind = g_kind::locked;
 }
@@ -25,8 +27,7 @@ void unlock_os_thread() noexcept {
   machine& m = machine::of(entered.thread());
   if (m.thread_locks.load(std::memory_order_relaxed) == 0) return;
   if (m.thread_locks.fetch_sub(1, std::memory_order_relaxed) != 1) return;
-  if (m.pinned.load()) m.mask_before_pin.apply();
-  m.pinned.store(false);
+  if (m.pinned.load()) sched::unpin(m);
   if (m.runs_goroutine()) m.running().kind = g_kind::ordinary;
 }
 
@@ -35,9 +36,7 @@ result<void> pin_to_cpu(int cpu) {
     const scope entered{call::stays};
     machine& m = machine::of(entered.thread());
     if (m.thread_locks.load(std::memory_order_relaxed) != 0) {
-      if (!m.pinned.load()) m.mask_before_pin = os::cpu_mask::of(0);
-      m.pinned.store(true);
-      const int error = os::cpu_mask::only(cpu).apply();
+      const int error = sched::pin(m, cpu);
       return error == 0 ? result<void>{} : std::unexpected{std::error_code{error, std::generic_category()}};
     }
   }
@@ -47,10 +46,11 @@ result<void> pin_to_cpu(int cpu) {
 detail::blocking_region::blocking_region() noexcept {
   const scope entered{call::stays};
   machine& m = machine::of(entered.thread());
-  if (!m.runs_goroutine() || m.p() == nullptr) return;
-  m.handoffs.add();
-  sched::reassignment moves;
-  moves.pass_on(moves.evict(m, sched::m_state::blocked));
+  if (!m.runs_goroutine() || m.p() == nullptr || !m.group().is_preempted()) return;
+  sched::reassignment moves{m.group()};
+  sched::processor& p = moves.evict(m, sched::m_state::blocked);
+  m.count_handoff(m, p);
+  moves.pass_on(p);
 }
 
 // Entering the runtime for a call that may wait is what gets a P.

@@ -1,28 +1,58 @@
 // Arming and firing timers.
 #include "sched/timers.hpp"
 
+#include <memory>
+
 #include "sched/group.hpp"
 #include "sched/lifetime.hpp"
 #include "sched/park.hpp"
 #include "sched/services.hpp"
 
 namespace weft::sched {
+namespace {
+
+void announce_timer(const processor& keeper) noexcept {
+  processor_group& group = *keeper.home;
+  // Pairs with the watcher's fence: either it sees the timer, or this sees it.
+  detail::real_atomics::full_fence();
+  if (group.is_watched()) {
+    group.poller.wake_by(keeper.timers.next_due());
+  } else {
+    recheck(group);
+  }
+}
+
+}  // namespace
 
 bool timer_set::add(detail::thread_state& thread, timer& added) noexcept {
   const os::nanos due = timers::wheel::due_time(added.deadline);
   const detail::holding guard{thread, lock_};
-  added.set = this;
+  added.set.store(this, std::memory_order_relaxed);
   wheel_.add(added);
   if (due >= next_due()) return false;
   next_due_.store(due, std::memory_order_relaxed);
   return true;
 }
 
+// Relaxed: the wheel's lock orders the second look at `set`.
 bool timer_set::remove(detail::thread_state& thread, timer& removed) noexcept {
+  while (timer_set* const set = removed.set.load(std::memory_order_relaxed)) {
+    const detail::holding guard{thread, set->lock_};
+    if (removed.set.load(std::memory_order_relaxed) != set) [[unlikely]] {
+      continue;
+    }
+    if (!removed.is_pending()) return false;
+    set->wheel_.remove(removed);
+    return true;
+  }
+  return false;
+}
+
+void timer_set::move_all_to(detail::thread_state& thread, timer_set& heir) noexcept {
   const detail::holding guard{thread, lock_};
-  if (!removed.is_pending()) return false;
-  wheel_.remove(removed);
-  return true;
+  while (wheel_.size() != 0) static_cast<void>(heir.add(thread, static_cast<timer&>(*wheel_.pop_due(os::never))));
+  std::construct_at(&wheel_);  // its time has run ahead
+  next_due_.store(os::never, std::memory_order_relaxed);
 }
 
 std::size_t timer_set::expire(detail::thread_state& thread, os::nanos now, std::span<goroutine*> woken) noexcept {
@@ -47,20 +77,21 @@ bool timer_set::empty(detail::thread_state& thread) noexcept {
 
 void arm(machine& m, timer& armed, bool parking) noexcept {
   processor* const p = m.p();
-  timer_set& set = (p != nullptr ? p : group.processors().front())->timers;
-  if (!set.add(m, armed)) return;
+  processor& keeper = p != nullptr ? *p : *main_group.processors().front();
+  if (!keeper.timers.add(m, armed)) return;
+  processor_group& group = *keeper.home;
   // An M that is about to go idle will watch the timer itself.
   if (parking && p != nullptr && m.running().kind == g_kind::ordinary && !p->has_work() &&
-      group.suspended.size() == 0 && !group.is_watched()) {
+      group.suspended.size() == 0 && !group.is_watched() && !group.has_global_work()) {
     return;
   }
-  // Pairs with the watcher's fence: either it sees this timer, or this sees it.
-  detail::real_atomics::full_fence();
-  if (group.is_watched()) {
-    group.poller.wake_by(set.next_due());
-  } else {
-    recheck();
-  }
+  announce_timer(keeper);
+}
+
+void bequeath_timers(machine& m, processor_group& closed) noexcept {
+  processor& heir = *main_group.processors().front();
+  for (processor* const p : closed.processors()) p->timers.move_all_to(m, heir.timers);
+  announce_timer(heir);
 }
 
 }  // namespace weft::sched

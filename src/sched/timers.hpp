@@ -1,7 +1,8 @@
 // The scheduler's timers: a wheel for each P, which any thread may lock.
 //
 // Invariants: a timer fires under its wheel's lock, so once disarm() returns it is neither pending nor firing.
-// Lock order: a wheel, then a channel. Only one thread at a time arms or disarms a given timer.
+// Lock order: a closed group's wheel, any other wheel, then a channel. Only one thread at a time arms or disarms a
+// given timer.
 #pragma once
 
 #include <atomic>
@@ -17,6 +18,7 @@ namespace weft::sched {
 
 class timer_set;
 struct machine;
+struct processor_group;
 
 struct timer : timers::entry {
   // Returns a goroutine to ready, if any. Setting a later deadline repeats the timer. It may run on the monitor, so
@@ -30,7 +32,7 @@ struct timer : timers::entry {
   action fire = nullptr;
   void* subject = nullptr;
   goroutine* sleeper = nullptr;
-  timer_set* set = nullptr;  // where it was last armed
+  std::atomic<timer_set*> set{nullptr};  // where it was last put; it changes under that wheel's lock
 };
 
 static_assert(sizeof(timer) <= sizeof(detail::timer_space));
@@ -42,8 +44,10 @@ class timer_set {
 
   // Returns whether next_due() came forward.
   [[nodiscard]] bool add(detail::thread_state& thread, timer& added) noexcept;
-  // Returns whether it was pending.
-  bool remove(detail::thread_state& thread, timer& removed) noexcept;
+  // Returns whether it was pending, wherever it is.
+  static bool remove(detail::thread_state& thread, timer& removed) noexcept;
+
+  void move_all_to(detail::thread_state& thread, timer_set& heir) noexcept;
 
   // Fires due timers until `woken` is full, and returns how many goroutines that made runnable.
   [[nodiscard]] std::size_t expire(detail::thread_state& thread, os::nanos now, std::span<goroutine*> woken) noexcept;
@@ -61,8 +65,9 @@ class timer_set {
 void arm(machine& m, timer& armed, bool parking) noexcept;
 
 // Returns whether the timer was pending.
-inline bool disarm(detail::thread_state& thread, timer& armed) noexcept {
-  return armed.set != nullptr && armed.set->remove(thread, armed);
-}
+inline bool disarm(detail::thread_state& thread, timer& armed) noexcept { return timer_set::remove(thread, armed); }
+
+// Moves the timers of a closed group, none of whose Ps runs, to the main one.
+void bequeath_timers(machine& m, processor_group& closed) noexcept;
 
 }  // namespace weft::sched

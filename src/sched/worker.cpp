@@ -14,40 +14,43 @@ namespace {
 constexpr os::nanos spare_lifetime = 3 * os::second;
 
 void stop_spinning(machine& m) noexcept {
-  if (!std::exchange(m.spinning, false)) return;
-  group.spinning.fetch_sub(1);
-  recheck();
+  m.set_spinning(false);
+  m.group().spinning.fetch_sub(1);
 }
 
 // Puts an M with no P where it can be found. An idle P needs a watcher for its timers; busy ones look for themselves.
 void enlist(machine& m, reassignment& moves) noexcept {
+  processor_group& group = m.group();
   if (group.idle() != 0 && !group.is_watched()) {
-    m.state.store(m_state::watching, std::memory_order_relaxed);
+    m.set_state(m_state::watching);
     group.watcher.store(&m, std::memory_order_relaxed);
   } else {
-    m.state.store(m_state::spare, std::memory_order_relaxed);
+    m.set_state(m_state::spare);
     group.spare.push_back(m);
   }
   // Before the lock goes, since whoever wakes this M may make it a spinner again.
-  if (std::exchange(m.spinning, false)) group.spinning.fetch_sub(1);
+  if (m.is_spinning()) stop_spinning(m);
   moves.recheck_afterwards();
 }
 
 // For the watcher, which has found work. `for_timers` makes it a spinner, so that it looks at every P's.
 void stop_watching(machine& m, bool has_work, bool for_timers) noexcept {
-  reassignment moves;
-  if (m.p() == nullptr && !has_work) return;
+  processor_group& group = m.group();
+  reassignment moves{group};
+  if (m.p() == nullptr && !has_work && !group.is_closed()) return;
   group.watcher.store(nullptr, std::memory_order_relaxed);
   moves.recheck_afterwards();
   if (m.p() != nullptr) return;
   if (!moves.take_idle(m)) return enlist(m, moves);
-  m.spinning = for_timers;
-  if (for_timers) group.spinning.fetch_add(1);
+  if (!for_timers) return;
+  m.set_spinning(true);
+  group.spinning.fetch_add(1);
 }
 
 // One sleep in the poller. True if another thread ended it.
 bool watch(machine& m) noexcept {
-  os::nanos now = detail::clock_now();
+  processor_group& group = m.group();
+  os::nanos now = os::now();
   group.poller.forget_past_alarm(now);
   // Pairs with the fence in arm().
   detail::real_atomics::full_fence();
@@ -55,7 +58,7 @@ bool watch(machine& m) noexcept {
   if (const os::nanos next = group.next_timer(); next > now && m.p() == nullptr) {
     group.poller.wake_by(next);
     group.poller.collect(m, woken, true);
-    now = detail::clock_now();
+    now = os::now();
     group.last_poll.store(now, std::memory_order_relaxed);
   }
   const bool summoned = m.p() != nullptr;
@@ -67,46 +70,53 @@ bool watch(machine& m) noexcept {
 
 // For an enlisted M. False if it is to retire instead.
 bool sleep_until_needed(machine& m, os::nanos spin) noexcept {
-  const os::nanos began = detail::clock_now();
+  processor_group& group = m.group();
+  const os::nanos began = os::now();
   bool summoned = true;
   for (;;) {
     if (group.watcher.load(std::memory_order_relaxed) == &m) {
       summoned = watch(m);
     } else if (m.p() != nullptr) {
       break;
-    } else if (!m.bell.wait(detail::clock_now() + spare_lifetime, std::exchange(spin, 0))) {
-      const reassignment moves;
+    } else if (!m.bell.wait(os::now() + spare_lifetime, std::exchange(spin, 0))) {
+      const reassignment moves{group};
       if (m.p() != nullptr) break;
       group.spare.remove(m);
-      m.state.store(m_state::active, std::memory_order_relaxed);
+      m.set_state(m_state::active);
       return false;
     }
   }
   // Work came so soon that spinning would have been cheaper than this sleep.
-  if (summoned && os::spinning_pays() && detail::clock_now() - began < 2 * longest_spin) m.spin_budget = longest_spin;
+  if (summoned && os::spinning_pays() && os::now() - began < 2 * longest_spin) m.spin_budget = longest_spin;
   return true;
 }
 
 // Null when the M has given up its P and is enlisted.
 goroutine* find_work(machine& m, processor& p) noexcept {
+  processor_group& group = *p.home;
   // A new slice begins here, so run_next, which shares the old one, must let the queues go first.
   m.slices.add();
   if (p.peek_next() != nullptr && p.lender.load(std::memory_order_relaxed) == nullptr &&
-      (p.has_queued_work() || !group.queue.empty())) {
+      (p.has_queued_work() || !group.queue().empty())) {
     enqueue_yielding(m, p, *p.take_next());
   }
   for (;;) {
     stop_if_exiting();
     const bool keeps = upkeep(m, p);
     if (goroutine* const found = keeps ? pick_slowly(m, p) : nullptr) {
-      stop_spinning(m);
+      if (m.is_spinning()) {
+        stop_spinning(m);
+        recheck(group);
+      }
       return found;
     }
     const bool wanted_elsewhere =
         !keeps || p.lender.load(std::memory_order_relaxed) != nullptr || group.suspended.size() != 0;
-    if (wanted_elsewhere || !(poll_now(m, p.last_upkeep.load(std::memory_order_relaxed)) || search(m, p))) break;
+    if (wanted_elsewhere) break;
+    if (group.has_global_work()) continue;
+    if (!poll_now(m, group, p.last_upkeep.load(std::memory_order_relaxed)) && !search(m, p)) break;
   }
-  reassignment moves;
+  reassignment moves{group};
   static_cast<void>(moves.detach(m));
   if (p.lender.load(std::memory_order_relaxed) != nullptr) {
     moves.pass_on(p);
@@ -122,10 +132,10 @@ void hand_to_own_thread(machine& m, const goroutine& locked) noexcept {
   machine& owner = *static_cast<machine*>(locked.stack->bound_to);
   // It may have been woken before its thread let go of the last P.
   for (unsigned round = 0; owner.p() != nullptr; ++round) detail::real_atomics::back_off(round);
-  reassignment moves;
+  reassignment moves{m.group()};
   moves.give(moves.detach(m), owner);
-  m.state.store(m_state::spare, std::memory_order_relaxed);
-  group.spare.push_back(m);
+  m.set_state(m_state::spare);
+  m.group().spare.push_back(m);
   moves.recheck_afterwards();
 }
 
@@ -146,7 +156,7 @@ void execute(machine& m, goroutine& next) noexcept {
 
 // For an M that is new, or whose goroutine has lost the P. False if it is now enlisted instead.
 bool get_processor(machine& m) noexcept {
-  reassignment moves;
+  reassignment moves{m.group()};
   if (moves.reclaim(m)) return true;
   enlist(m, moves);
   return false;
@@ -156,7 +166,9 @@ bool get_processor(machine& m) noexcept {
 
 void run_worker(machine& m) noexcept {
   m.spin_budget = os::spinning_pays() ? longest_spin : 0;
-  while (!m.retiring) {
+  // A thread that has left a closed group may have the wrong CPUs or priority for its new one.
+  for (const processor_group* const born_in = &m.group(); !m.retiring;) {
+    if (&m.group() != born_in && m.chosen == nullptr) break;
     goroutine* next = std::exchange(m.chosen, nullptr);
     if (next == nullptr && (m.p() != nullptr || get_processor(m))) next = find_work(m, *m.p());
     if (next != nullptr && next->kind != g_kind::locked) {
@@ -167,7 +179,7 @@ void run_worker(machine& m) noexcept {
     // A locked goroutine often gives the P back at once (lockedpingpong).
     if (!sleep_until_needed(m, next != nullptr ? longest_spin / 2 : 0)) return;
   }
-  reassignment moves;
+  reassignment moves{m.group()};
   if (moves.reclaim(m)) moves.pass_on(moves.detach(m));
 }
 

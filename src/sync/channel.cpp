@@ -49,7 +49,7 @@ bool channel_base::is_closed() noexcept {
 void wait_forever(wait_reason reason) noexcept {
   scope entered{call::may_wait};
   sched::machine& m = sched::machine::of(entered.thread());
-  sched::mark_waiting(m.running(), reason);
+  sched::mark_waiting(m, m.running(), reason);
   entered.switch_away(sched::park(m));
   fatal("a goroutine that waits for ever was woken");
 }

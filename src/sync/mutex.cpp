@@ -73,7 +73,7 @@ bool mutex::take_by_spinning() noexcept {
     const scope entered{call::stays};
     const sched::machine& m = sched::machine::of(entered.thread());
     const sched::processor* const p = m.p();
-    if (!os::spinning_pays() || (p != nullptr && (p->has_work() || sched::group.procs() - sched::group.idle() <= 1)))
+    if (!os::spinning_pays() || (p != nullptr && (p->has_work() || p->home->procs() - p->home->idle() <= 1)))
       return false;
   }
   for (unsigned round = 0; round != 4; ++round) {
@@ -85,7 +85,7 @@ bool mutex::take_by_spinning() noexcept {
 
 // A static object's destructor must not queue behind goroutines that will never run, nor leave the mutex with one.
 bool mutex::take_during_exit() noexcept {
-  if (!sched::group.exiting.load(std::memory_order_relaxed) || goroutine_id() != 0) return false;
+  if (!sched::exiting.load(std::memory_order_relaxed) || goroutine_id() != 0) return false;
   // A goroutine that holds it and is still running gets this long to unlock.
   const nanos patience = detail::clock_now() + os::second;
   for (unsigned round = 0; !try_lock(); detail::real_atomics::back_off(round++)) {

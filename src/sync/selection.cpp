@@ -5,7 +5,7 @@
 #include <weft/detail/selection.hpp>
 #include <weft/detail/waitable.hpp>
 
-#include "sched/group.hpp"
+#include "sched/lifetime.hpp"
 #include "sched/park.hpp"
 #include "sched/timers.hpp"
 
@@ -58,7 +58,7 @@ wait_case& selection::poll_or(thread_state& thread, wait_case& fallback) noexcep
 // False if a case has become ready and no waker has been quicker.
 bool selection::enqueue(thread_state& thread) noexcept {
   goroutine& self = machine::of(thread).running();
-  sched::mark_waiting(self, cases_.empty() ? wait_reason::select_no_cases : reason_);
+  sched::mark_waiting(machine::of(thread), self, cases_.empty() ? wait_reason::select_no_cases : reason_);
   for (queued_ = 0; queued_ != cases_.size(); ++queued_) {
     wait_case& each = *cases_[queued_];
     if (each.lock == nullptr) continue;
@@ -114,7 +114,7 @@ switch_plan selection::begin(thread_state& thread) noexcept {
     if (parks) return park_until(thread, deadline);
     withdraw(thread);
     std::construct_at(&claim_);
-    m.running().set_status(sched::g_status::running);
+    m.running().become<sched::event_kind::resumed>();
   }
 }
 
@@ -149,7 +149,7 @@ void await_withdrawals(biased_lock& lock, const wait_queue& queue) noexcept {
     const scope entered{call::stays};
     const holding guard{entered.thread(), lock};
     // Once exit has begun, goroutines no longer withdraw.
-    if (!queue.awaits_withdrawal() || sched::group.exiting.load()) return;
+    if (!queue.awaits_withdrawal() || sched::exiting.load()) return;
   }
 }
 

@@ -4,7 +4,7 @@
 #include <weft/detail/waitable.hpp>
 
 #include "sched/census.hpp"
-#include "sched/group.hpp"
+#include "sched/lifetime.hpp"
 
 namespace weft {
 
@@ -15,7 +15,7 @@ task_group::task_group(const weft::context& parent) : context_(with_cancel(paren
 
 task_group::~task_group() {
   // Once exit has begun, the tasks will never end.
-  if (sched::group.exiting.load(std::memory_order_relaxed) && goroutine_id() == 0) return;
+  if (sched::exiting.load(std::memory_order_relaxed) && goroutine_id() == 0) return;
   if (std::uncaught_exceptions() > exceptions_at_start_) context_.cancel();
   static_cast<void>(await_tasks({}));
   try {

@@ -88,7 +88,7 @@ void sleep_until(nanos deadline) noexcept {
   scope entered{call::may_wait};
   if (deadline == 0) return;
   machine& m = machine::of(entered.thread());
-  sched::mark_waiting(m.running(), wait_reason::sleep);
+  sched::mark_waiting(m, m.running(), wait_reason::sleep);
   if (!m.runs_goroutine()) {
     sched::block_thread(m, std::min(deadline, far_off));
     return;

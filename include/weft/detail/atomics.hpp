@@ -20,6 +20,15 @@ struct real_atomics {
 #endif
   }
 
+  // Orders earlier accesses before later stores.
+  WEFT_INLINE static void release_fence() noexcept {
+#ifdef WEFT_TSAN
+    light_fence();
+#else
+    std::atomic_thread_fence(std::memory_order_release);
+#endif
+  }
+
   // An asymmetric pair: a light fence acts as a full one towards any thread that runs a heavy one. The light one
   // costs nothing, the heavy one some microseconds (membarrier). Where the kernel refuses that call, the heavy one
   // is only a full fence, and nobody may rely on a light one.

@@ -41,6 +41,7 @@ inline constexpr std::size_t callable_alignment = 16;
 using goroutine_body = void (*)(void* storage);
 
 // Reserves a goroutine and returns its storage. Throws usage_error for impossible options, which may be null.
+// Dumps name its caller as the creator, so every function between the program and this one is inlined.
 [[nodiscard]] void* reserve_goroutine(const go_options* options);
 void start_goroutine(void* storage, goroutine_body body) noexcept;
 void discard_goroutine(void* storage) noexcept;
@@ -56,7 +57,7 @@ struct discard_unstarted {
 // Starts a goroutine that calls a Body, which is made in place from `arguments`.
 template <class Body, class... Arguments>
   requires std::invocable<last_use<Body>>
-void spawn(const go_options* options, Arguments&&... arguments) {
+WEFT_INLINE void spawn(const go_options* options, Arguments&&... arguments) {
   std::unique_ptr<void, discard_unstarted> storage{reserve_goroutine(options)};
   // ThreadSanitizer would take the reuse of a record for a race.
   if constexpr (sizeof(Body) <= callable_bytes && alignof(Body) <= callable_alignment && !race::enabled) {
@@ -110,7 +111,7 @@ class reported_body {
 
 // If the goroutine cannot be started, it is reported as done before the exception leaves.
 template <class Reporter, task F>
-void spawn_reported(const go_options* options, const Reporter& reporter, F&& callable) {
+WEFT_INLINE void spawn_reported(const go_options* options, const Reporter& reporter, F&& callable) {
   try {
     spawn<reported_body<std::decay_t<F>, Reporter>>(options, reporter, std::forward<F>(callable));
   } catch (...) {

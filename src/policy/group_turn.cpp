@@ -1,0 +1,36 @@
+// The lock over changes to groups, and the check of CPUs.
+#include "policy/group_turn.hpp"
+
+#include <string>
+
+#include "os/immortal.hpp"
+#include "sched/placement.hpp"
+
+namespace weft::policy {
+
+std::unique_lock<mutex> take_turn_with_groups() noexcept {
+  static os::immortal<mutex> turns;
+  return std::unique_lock{turns.instance};
+}
+
+sched::processor_group& group_at(std::uint32_t number) noexcept {
+  const detail::race::hidden hidden;
+  return *sched::groups()[number];
+}
+
+os::cpu_mask free_cpus_named(std::span<const int> cpus) {
+  const os::cpu_mask allowed = sched::process_cpus();
+  const os::cpu_mask claimed = sched::claimed_cpus();
+  os::cpu_mask named;
+  for (const int cpu : cpus) {
+    if (!allowed.has(cpu))
+      throw usage_error{"weft: CPU " + std::to_string(cpu) + " is not in the process's affinity mask"};
+    if (claimed.has(cpu)) {
+      throw usage_error{"weft: CPU " + std::to_string(cpu) + " belongs to another group or exclusive thread"};
+    }
+    named = named.with(os::cpu_mask::only(cpu));
+  }
+  return named;
+}
+
+}  // namespace weft::policy

@@ -1,0 +1,20 @@
+// What dedicated groups and exclusive threads share: taking turns to change groups, and checking a choice of CPUs.
+#pragma once
+
+#include <mutex>
+#include <span>
+
+#include <weft/mutex.hpp>
+
+#include "sched/group.hpp"
+
+namespace weft::policy {
+
+[[nodiscard]] std::unique_lock<mutex> take_turn_with_groups() noexcept;
+
+[[nodiscard]] sched::processor_group& group_at(std::uint32_t number) noexcept;
+
+// Throws usage_error for a CPU that the process may not use, or that a group has claimed.
+[[nodiscard]] os::cpu_mask free_cpus_named(std::span<const int> cpus);
+
+}  // namespace weft::policy

@@ -1,0 +1,103 @@
+// The life of a group.
+#include "sched/group_life.hpp"
+
+#include <algorithm>
+#include <string>
+#include <system_error>
+
+#include <weft/error.hpp>
+#include <weft/goroutine.hpp>
+#include <weft/thread.hpp>
+
+#include "os/memory.hpp"
+#include "poll/registry.hpp"
+#include "sched/lifetime.hpp"
+#include "sched/placement.hpp"
+#include "sched/procs.hpp"
+#include "sched/services.hpp"
+
+namespace weft::sched {
+namespace {
+
+[[noreturn]] void refuse_procs(std::uint32_t procs) {
+  const detail::race::hidden hidden;
+  throw usage_error{"weft: cannot reserve " + std::to_string(procs) + " of the " + std::to_string(max_procs()) +
+                    " processors: the main group has " + std::to_string(main_group.procs()) +
+                    " left, and must keep one; see weft::set_max_procs"};
+}
+
+processor_group& make_record(group_kind kind, std::string_view name) {
+  if (groups().size() == most_groups) {
+    detail::throw_usage_error("weft: a process can have 63 names of groups and exclusive threads at once, together");
+  }
+  poll::poller opened;
+  if (const int error = opened.open()) {
+    throw std::system_error{error, std::generic_category(), "weft: cannot open a group's three descriptors"};
+  }
+  auto& made = os::make_immortal<processor_group>("a group");
+  made.poller.take_over(opened);
+  made.kind = kind;
+  auto* const text = reinterpret_cast<char*>(os::map(name.size() + 1, "a group's name"));
+  made.name = {text, name.copy(text, name.size())};
+  made.monitor_asleep = true;  // it may be
+  list_group(made);
+  return made;
+}
+
+processor_group& record_for(group_kind kind, std::string_view name) {
+  const detail::race::hidden hidden;
+  processor_group* unused = nullptr;
+  for (processor_group* const each : groups().subspan(1)) {
+    if (each->name != name) continue;
+    if (each->is_closed() && each->kind == kind) unused = each;
+    if (!each->is_closed() && kind != group_kind::exclusive) {
+      throw usage_error{"weft: there is a group named \"" + std::string{name} + "\" already"};
+    }
+  }
+  return unused != nullptr ? *unused : make_record(kind, name);
+}
+
+}  // namespace
+
+processor_group& open_group(group_kind kind, std::string_view name, std::uint32_t procs, const os::cpu_mask& cpus) {
+  // Before a record is used up. It also starts the runtime.
+  if (procs >= static_cast<std::uint32_t>(max_procs()) && kind != group_kind::background) refuse_procs(procs);
+  processor_group& group = record_for(kind, name);
+  change_group(group, procs);
+  claim_cpus(group, cpus);
+  const detail::scope entered{detail::call::stays};
+  services::request_workers(group, 1);
+  return group;
+}
+
+void change_group(processor_group& group, std::uint32_t procs) {
+  if (!resize_group(group, procs)) refuse_procs(procs);
+  await_surplus(group);
+}
+
+void close_group(processor_group& group) noexcept {
+  if (exiting.load()) return;
+  static_cast<void>(resize_group(group, 0));
+  await_surplus(group);
+  claim_cpus(group, {});
+  const detail::scope entered{detail::call::stays};
+  {
+    reassignment moves{group};
+    moves.release_suspended();
+    moves.recheck_afterwards();
+  }
+  bequeath_timers(machine::of(entered.thread()), group);
+  poll::descriptors.move_all(entered.thread(), group.poller, main_group.poller);
+  recheck(main_group);
+  group.poller.interrupt();  // its watcher becomes a spare thread, and so retires
+}
+
+void move_caller_to(const processor_group& group) noexcept {
+  detail::scope entered{detail::call::may_wait};
+  machine& m = machine::of(entered.thread());
+  if (&m.group() == &group || (group.is_closed() && &m.group() == &main_group)) return;
+  m.running().set_lane(make_lane(group.index, m.running().level()));
+  entered.switch_away(detail::plan_yield(m));
+}
+
+}  // namespace weft::sched
