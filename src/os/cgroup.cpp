@@ -7,13 +7,14 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "os/text.hpp"
 
 namespace weft::os {
 namespace {
@@ -62,24 +63,12 @@ fields split(std::string_view text, std::string_view separators) {
   }
 }
 
-std::string_view trim(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-  return text.substr(0, text.find_last_not_of(blanks) + 1);
-}
-
-template <std::integral Number>
-std::optional<Number> parse(std::string_view text, int base) {
-  Number number{};
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number, base);
-  if (error != std::errc{} || end != text.end()) return std::nullopt;
-  return number;
-}
-
 // mountinfo writes a space, tab, newline or backslash in a path as a backslash and three octal digits.
 std::string unescape(std::string_view text) {
   std::string plain;
   while (!text.empty()) {
-    const auto code = text.size() >= 4 && text[0] == '\\' ? parse<unsigned char>(text.substr(1, 3), 8) : std::nullopt;
+    const auto code =
+        text.size() >= 4 && text[0] == '\\' ? whole_number<unsigned char>(text.substr(1, 3), 8) : std::nullopt;
     plain += code ? static_cast<char>(*code) : text[0];
     text.remove_prefix(code ? 4 : 1);
   }
@@ -98,10 +87,10 @@ std::optional<membership> find_membership(std::string_view text) {
     const std::size_t first = line.find(':');
     const std::size_t second = line.find(':', first + 1);
     if (second == std::string_view::npos) continue;
-    const std::string_view path = trim(line.substr(second + 1));
+    const std::string_view path = trimmed(line.substr(second + 1));
     if (!path.starts_with('/')) continue;
     if (lists_cpu(line.substr(first + 1, second - first - 1))) return membership{version::v1, path};
-    if (trim(line.substr(0, first)) == "0") unified = membership{version::v2, path};
+    if (trimmed(line.substr(0, first)) == "0") unified = membership{version::v2, path};
   }
   return unified;
 }
@@ -138,8 +127,8 @@ std::optional<double> read_quota(const fs::path& level, version hierarchy) {
                                : read_text(level / "cpu.cfs_quota_us") + ' ' + read_text(level / "cpu.cfs_period_us");
   const fields numbers = split(text, blanks);
   if (numbers.size() != 2) return std::nullopt;
-  const std::uint64_t quota = parse<std::uint64_t>(numbers[0], 10).value_or(0);
-  const std::uint64_t period = parse<std::uint64_t>(numbers[1], 10).value_or(0);
+  const std::uint64_t quota = whole_number<std::uint64_t>(numbers[0]).value_or(0);
+  const std::uint64_t period = whole_number<std::uint64_t>(numbers[1]).value_or(0);
   if (quota == 0 || period == 0) return std::nullopt;
   return static_cast<double>(quota) / static_cast<double>(period);
 }

@@ -1,4 +1,4 @@
-// Reading the text that users write: settings and addresses.
+// Reading text: settings, addresses and the kernel's files.
 #pragma once
 
 #include <algorithm>
@@ -15,11 +15,11 @@ namespace weft::os {
   return text.substr(0, text.find_last_not_of(spaces) + 1);
 }
 
-// Nothing unless `digits` is all decimal digits, and fits.
+// Nothing unless `digits` is all digits of that base, and fits.
 template <std::unsigned_integral Number>
-[[nodiscard]] std::optional<Number> whole_number(std::string_view digits) noexcept {
+[[nodiscard]] std::optional<Number> whole_number(std::string_view digits, int base = 10) noexcept {
   Number number = 0;
-  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
+  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number, base);
   if (error != std::errc{} || end != digits.end()) return std::nullopt;
   return number;
 }
