@@ -14,7 +14,7 @@ namespace weft::os {
 // False if the system refuses, as it does when a mapping would split past vm.max_map_count.
 bool unmap(void* start, std::size_t bytes) noexcept;
 
-// Gives the pages back; they read as zero afterwards. Guards stay.
+// Gives the pages back, unless the system refuses: they then hold what they held, and otherwise zeros. Guards stay.
 void discard(void* start, std::size_t bytes) noexcept;
 void use_huge_pages(void* start, std::size_t bytes, bool wanted) noexcept;
 
@@ -23,7 +23,7 @@ struct region {
   std::size_t bytes;
 };
 
-// Makes every access to the regions fault, or ends the process with the remedy.
+// Makes every access to the regions, of which there is at least one, fault; or ends the process with the remedy.
 void install_guards(std::span<const region> regions) noexcept;
 // Pages the regions in now, which is cheaper than a fault for each.
 void prefault(std::span<const region> regions) noexcept;
