@@ -5,17 +5,11 @@
 #include <string>
 
 #include "support/harness.hpp"
+#include "support/must.hpp"
 
 namespace weft_test {
 
 namespace net = weft::net;
-
-// For a step that the rest of a test cannot do without.
-template <class T>
-T must(weft::result<T> outcome) {
-  if (!outcome) throw std::system_error{outcome.error()};
-  if constexpr (!std::is_void_v<T>) return std::move(*outcome);
-}
 
 struct tcp_pair {
   explicit tcp_pair(std::string_view local = "127.0.0.1:0") {
