@@ -1,0 +1,1 @@
+weft_test_suite(hazards SOURCES *_test.cpp)
