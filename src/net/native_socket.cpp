@@ -13,6 +13,7 @@
 #include <weft/timer.hpp>
 
 #include "net/endpoint.hpp"
+#include "net/registration.hpp"
 #include "os/log.hpp"
 
 namespace weft::net {
@@ -181,6 +182,11 @@ result<pollable> adopt_socket(int fd, socket_role role) noexcept {
 }
 
 address basic_socket::local_address() const noexcept { return own_address(io_); }
+
+bool basic_socket::is_readable() const noexcept {
+  const detail::pin pinned{io_};
+  return pinned.number() < 0 || is_ready_now(pinned.number(), detail::direction::read).value_or(true);
+}
 
 result<void> basic_socket::set_option(int level, int name, int value) const noexcept {
   return io_.control([=](int fd) { return set_int_option(fd, level, name, value); });

@@ -125,6 +125,25 @@ void pollable::set_deadline(direction way, nanos deadline) const noexcept {
   if (std::exchange(side.deadline, deadline) != deadline) side.wake_all(guard.woken);
 }
 
+result<void> pollable::wait_for_hangup(const context& ctx) const noexcept {
+  if (const std::error_code ended = ctx.err()) return std::unexpected{ended};
+  descriptor* const record = record_;
+  if (record == nullptr) return std::unexpected{make_error_code(errc::closed)};
+  net::under_lock(*record, [record] { ++record->references; });
+  const auto is_over = [record] { return record->closed || record->hung_up; };
+  result<void> outcome;
+  // Every edge ends a wait, and most are for data.
+  while (outcome && !net::under_lock(*record, is_over)) {
+    guarded_case edge{record->lock, record->side_for(direction::read).edge_waiters, is_over, [] {}};
+    outcome = wait_for(edge, wait_reason::io, ctx);
+  }
+  if (outcome && net::under_lock(*record, [record] { return record->closed; })) {
+    outcome = std::unexpected{make_error_code(errc::closed)};
+  }
+  poll::drop_reference(scope{call::stays}.thread(), *record);
+  return outcome;
+}
+
 int pollable::native_handle() const noexcept {
   if (record_ == nullptr) return -1;
   return net::under_lock(*record_, [this] { return record_->closed ? -1 : record_->number; });

@@ -73,6 +73,7 @@ void deliver(detail::thread_state& thread, std::uint64_t key, std::uint32_t even
   if (record.key() != key) return;
   // A read stops short before the end of the stream, an error and the urgent mark, whose one edge this is.
   if ((events & (broken | EPOLLRDHUP | EPOLLPRI)) != 0) record.reads_may_stop_early = true;
+  if ((events & (broken | EPOLLRDHUP)) != 0) record.hung_up = true;
   if ((events & (broken | EPOLLIN)) != 0) raise_edge(record.side_for(detail::direction::read), woken);
   if ((events & (broken | EPOLLOUT)) != 0) raise_edge(record.side_for(detail::direction::write), woken);
 }

@@ -44,6 +44,7 @@ struct descriptor_state {
   bool closed = false;
   bool releasing = false;             // its owner has closed it, and the kernel is yet to
   bool reads_may_stop_early = false;  // for good, once the peer has hung up or sent urgent data
+  bool hung_up = false;
   detail::descriptor_kind kind = detail::descriptor_kind::other;
   std::array<side, 2> sides;
 

@@ -74,6 +74,9 @@ class pollable {
   [[nodiscard]] result<void> send_file(const context& ctx, int file, std::uint64_t offset, std::size_t count,
                                        std::size_t& sent) const noexcept;
 
+  // Waits, out of turn, until the poller has reported a hang-up or an error.
+  [[nodiscard]] result<void> wait_for_hangup(const context& ctx) const noexcept;
+
   // Takes a turn and makes `call`, again after each edge for as long as it fails with EAGAIN.
   template <system_call Call>
   [[nodiscard]] result<std::size_t> retry(const context& ctx, direction way, Call call) const noexcept;

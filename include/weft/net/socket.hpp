@@ -50,6 +50,10 @@ class basic_socket {
   void close() const noexcept { io_.close(); }
   [[nodiscard]] bool is_open() const noexcept { return native_handle() >= 0; }
 
+  // Whether a read or an accept would return at once, deadlines aside: there is data, the end of the stream or an
+  // error, or the socket is closed. It asks the kernel, and does not wait.
+  [[nodiscard]] bool is_readable() const noexcept;
+
   // Empty once it is closed.
   [[nodiscard]] address local_address() const noexcept;
 
