@@ -1,0 +1,8 @@
+// HTTP/1.1 servers and clients whose calls park the goroutine. Link weft::http.
+#pragma once
+
+#include <weft/http/body.hpp>
+#include <weft/http/error.hpp>
+#include <weft/http/headers.hpp>
+#include <weft/http/query.hpp>
+#include <weft/http/status.hpp>

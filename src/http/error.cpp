@@ -1,0 +1,49 @@
+// The category of HTTP errors.
+#include <weft/http/error.hpp>
+
+#include <string>
+
+namespace weft::http {
+namespace {
+
+class category final : public std::error_category {
+ public:
+  [[nodiscard]] const char* name() const noexcept override { return "weft::http"; }
+
+  [[nodiscard]] std::string message(int code) const override {
+    switch (static_cast<errc>(code)) {
+      case errc::bad_start_line: return "the message's first line is not HTTP/1.x";
+      case errc::bad_header: return "a header field is malformed";
+      case errc::bad_chunk: return "a chunk of the body is malformed";
+      case errc::bad_host: return "the request needs exactly one valid Host header";
+      case errc::bad_target: return "the request's target is malformed";
+      case errc::ambiguous_framing: return "Content-Length and Transfer-Encoding do not give the body one length";
+      case errc::unsupported_encoding: return "the only supported Transfer-Encoding is chunked";
+      case errc::unsupported_version: return "only HTTP/1.0 and HTTP/1.1 are supported";
+      case errc::unsupported_expectation: return "the only supported Expect is 100-continue";
+      case errc::truncated: return "the connection ended in the middle of a message";
+      case errc::header_too_large: return "the header is larger than the limit";
+      case errc::body_too_large: return "the body is larger than the limit";
+      case errc::end_of_stream: return "the peer closed the connection without sending a message";
+      case errc::length_mismatch: return "the body does not have the length that its header gives";
+    }
+    return "unknown HTTP error";
+  }
+
+  [[nodiscard]] std::error_condition default_error_condition(int code) const noexcept override {
+    const auto cause = static_cast<errc>(code);
+    if (cause >= errc::bad_start_line && cause <= errc::truncated) return std::errc::bad_message;
+    if (cause == errc::header_too_large || cause == errc::body_too_large) return std::errc::message_size;
+    return {code, *this};
+  }
+};
+
+}  // namespace
+
+const std::error_category& error_category() noexcept {
+  // Never destroyed: goroutines may still run while static objects are.
+  static const category& instance = *new category;
+  return instance;
+}
+
+}  // namespace weft::http
