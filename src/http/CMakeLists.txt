@@ -1,7 +1,8 @@
 # weft::http, the server and the client. It is left out unless Boost's headers and OpenSSL are there.
 find_package(Boost 1.81 CONFIG QUIET)
-if(NOT Boost_FOUND OR NOT TARGET weft::tls)
-  message(STATUS "weft::http is left out: it needs the headers of Boost 1.81 or later, and weft::tls")
+find_package(OpenSSL 3.0 QUIET) # weft::tls, which needs it, may be defined after this folder
+if(NOT Boost_FOUND OR NOT OpenSSL_FOUND)
+  message(STATUS "weft::http is left out: it needs the headers of Boost 1.81 or later, and OpenSSL 3")
   return()
 endif()
 
