@@ -38,6 +38,8 @@ struct shared_state {
   tally under_std_mutex;
   std::array<weft::chan<int>, 2> market{weft::chan<int>{}, weft::chan<int>{4}};
   std::atomic<long> balance = 0;  // Sent to the market, less received from it.
+  weft::mutex sizing;
+  std::atomic<bool> group_is_open = false;
   std::FILE* log = std::tmpfile();
 };
 
@@ -46,9 +48,10 @@ class worker {
   worker(shared_state& shared, unsigned seed) : shared_{shared}, random_{seed} {}
 
   void step() {
-    static constexpr std::array actions{&worker::compute,     &worker::allocate, &worker::print,       &worker::unwind,
-                                        &worker::block,       &worker::pipeline, &worker::trade,       &worker::time,
-                                        &worker::take_a_lock, &worker::cancel,   &worker::lock_thread, &worker::resize};
+    static constexpr std::array actions{
+        &worker::compute,     &worker::allocate, &worker::print,        &worker::unwind,      &worker::block,
+        &worker::pipeline,    &worker::trade,    &worker::time,         &worker::take_a_lock, &worker::cancel,
+        &worker::lock_thread, &worker::resize,   &worker::reprioritise, &worker::visit_group};
     (this->*actions.at(random_() % actions.size()))();
   }
 
@@ -174,7 +177,34 @@ class worker {
   }
 
   void resize() {
-    if (below(10) == 0) weft::set_max_procs(1 + below(8));
+    if (below(10) != 0) return;
+    const std::lock_guard lock{shared_.sizing};
+    weft::set_max_procs(1 + (shared_.group_is_open ? 1 : 0) + below(7));
+  }
+
+  void reprioritise() { weft::set_priority(static_cast<weft::priority>(below(2) == 0 ? 1 : below(3))); }
+
+  // The group closes while its goroutines are in the middle of anything.
+  void visit_group() {
+    if (below(4) != 0 || shared_.group_is_open.exchange(true)) return;
+    weft::wait_group visitors;
+    {
+      std::unique_lock lock{shared_.sizing};
+      weft::set_max_procs(2 + below(4));
+      const bool background = below(4) == 0;
+      const weft::proc_group group{
+          {.name = background ? "low" : "own", .procs = background ? 2 : 1, .background = background}};
+      lock.unlock();
+      for (int i = below(5); i >= 0; --i) {
+        visitors.go({.group = &group}, [this, seed = static_cast<unsigned>(random_())] {
+          worker visitor{shared_, seed};
+          for (int steps = 0; steps < 3; ++steps) visitor.step();
+        });
+      }
+      weft::sleep_for(10 * span());
+    }
+    visitors.wait();
+    shared_.group_is_open = false;
   }
 
   shared_state& shared_;
