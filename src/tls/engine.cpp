@@ -108,14 +108,22 @@ void engine::diagnose(int outcome, const error_scope& errors) noexcept {
   }
 }
 
+// SSL_MODE_RELEASE_BUFFERS misses those that a handshake message brings back. Before OpenSSL 3.0.14 it is the caller
+// who must see that no record is half read: "RH" is the state in which a header comes next.
+void engine::release_buffers() noexcept {
+  if (SSL_has_pending(ssl_.get()) == 0 && SSL_rstate_string(ssl_.get()) == std::string_view{"RH"}) {
+    SSL_free_buffers(ssl_.get());
+  }
+}
+
 bool engine::shake_hands() noexcept {
   if (failure_) return false;
   const error_scope errors;
   const int outcome = SSL_do_handshake(ssl_.get());
-  if (outcome == 1) return true;
-  diagnose(outcome, errors);
+  if (outcome != 1) diagnose(outcome, errors);
   if (input_ended_) failure_ = errc::truncated;
-  return false;
+  release_buffers();
+  return outcome == 1;
 }
 
 std::size_t engine::decrypt(std::span<std::byte> plain) noexcept {
@@ -130,6 +138,7 @@ std::size_t engine::decrypt(std::span<std::byte> plain) noexcept {
     }
     total += count;
   } while (total != plain.size() && !input.empty());
+  release_buffers();
   if (output.size() > most_unsent) failure_ = std::make_error_code(std::errc::no_buffer_space);
   return total;
 }
@@ -142,7 +151,10 @@ bool engine::encrypt(std::span<const std::byte> plain) {
   // its close would then reset the connection and drop what it had not yet sent.
   if (std::exchange(owes_ticket_, false)) SSL_new_session_ticket(ssl_.get());
   std::size_t count = 0;
-  if (SSL_write_ex(ssl_.get(), plain.data(), plain.size(), &count) == 1) return true;
+  if (SSL_write_ex(ssl_.get(), plain.data(), plain.size(), &count) == 1) {
+    release_buffers();
+    return true;
+  }
   diagnose(0, errors);
   if (input_ended_ && !failure_) failure_ = errc::truncated;
   return false;

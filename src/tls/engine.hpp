@@ -49,6 +49,7 @@ class engine {
   [[nodiscard]] bool expect_host(std::string_view host);
   // Finds out why a call that returned `outcome` did nothing.
   void diagnose(int outcome, const error_scope& errors) noexcept;
+  void release_buffers() noexcept;
 
   std::shared_ptr<const settings> config_;  // the context's callbacks point into it
   owned<SSL> ssl_;
