@@ -2,7 +2,9 @@
 #pragma once
 
 #include <weft/http/body.hpp>
+#include <weft/http/client.hpp>
 #include <weft/http/error.hpp>
 #include <weft/http/headers.hpp>
 #include <weft/http/query.hpp>
 #include <weft/http/status.hpp>
+#include <weft/http/url.hpp>

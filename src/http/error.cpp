@@ -24,6 +24,12 @@ class category final : public std::error_category {
       case errc::truncated: return "the connection ended in the middle of a message";
       case errc::header_too_large: return "the header is larger than the limit";
       case errc::body_too_large: return "the body is larger than the limit";
+      case errc::bad_url: return "the URL has a control character, or a backslash or a bad escape before its path";
+      case errc::unsupported_scheme: return "the URL must start with http:// or https://";
+      case errc::bad_method: return "the request's method is not an HTTP token, or is CONNECT";
+      case errc::bad_redirect: return "a redirect's Location is not a valid http or https URL";
+      case errc::too_many_redirects: return "there were more redirects than max_redirects allows";
+      case errc::too_many_interim_responses: return "the server sent too many 1xx responses";
       case errc::end_of_stream: return "the peer closed the connection without sending a message";
       case errc::length_mismatch: return "the body does not have the length that its header gives";
     }

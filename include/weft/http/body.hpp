@@ -20,7 +20,7 @@ class body_reader {
   [[nodiscard]] result<std::size_t> read(mutable_buffer buffer) { return read_some({}, buffer); }
   [[nodiscard]] result<std::size_t> read(const context& ctx, mutable_buffer buffer) { return read_some(ctx, buffer); }
 
-  // Waits for the rest of the body. Fails as read() does.
+  // Waits for the rest of the body. Fails as read() does, and past a client's max_read_all_bytes.
   [[nodiscard]] result<std::string> read_all(const context& ctx = {});
 
   // The length that the header announced: 0 if there is no body, and empty if only its end will tell.
@@ -33,6 +33,8 @@ class body_reader {
   ~body_reader() = default;
 
   [[nodiscard]] virtual result<std::size_t> read_some(const context& ctx, mutable_buffer buffer) = 0;
+  // For a body that may be longer than is safe to hold in memory.
+  [[nodiscard]] virtual std::uint64_t read_all_limit() const noexcept { return UINT64_MAX; }
 };
 
 }  // namespace weft::http

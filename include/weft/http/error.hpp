@@ -23,6 +23,14 @@ enum class errc {
   body_too_large,
   // The peer closed the connection before the first byte of a message.
   end_of_stream,
+  // A client cannot make the request.
+  bad_url,
+  unsupported_scheme,
+  bad_method,
+  // A client gave up on what a server told it.
+  bad_redirect,
+  too_many_redirects,
+  too_many_interim_responses,
   // A body is longer or shorter than its Content-Length, or its status allows none.
   length_mismatch,
 };

@@ -1,0 +1,3 @@
+if(TARGET weft::http)
+  weft_benchmark(http-client main.cpp weft::http)
+endif()
