@@ -69,7 +69,7 @@ function(weft_add_folders)
     add_subdirectory(${folder})
   endforeach()
 endfunction()
-weft_add_folders(src/diag/CMakeLists.txt src/tls/CMakeLists.txt src/http/CMakeLists.txt)
+weft_add_folders(src/diag/CMakeLists.txt src/tls/CMakeLists.txt src/profiling/CMakeLists.txt src/http/CMakeLists.txt)
 
 include(cmake/install.cmake)
 
