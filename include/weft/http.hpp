@@ -6,5 +6,7 @@
 #include <weft/http/error.hpp>
 #include <weft/http/headers.hpp>
 #include <weft/http/query.hpp>
+#include <weft/http/router.hpp>
+#include <weft/http/server.hpp>
 #include <weft/http/status.hpp>
 #include <weft/http/url.hpp>

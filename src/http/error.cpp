@@ -31,6 +31,7 @@ class category final : public std::error_category {
       case errc::too_many_redirects: return "there were more redirects than max_redirects allows";
       case errc::too_many_interim_responses: return "the server sent too many 1xx responses";
       case errc::end_of_stream: return "the peer closed the connection without sending a message";
+      case errc::too_many_connections: return "the server has too many connections";
       case errc::length_mismatch: return "the body does not have the length that its header gives";
     }
     return "unknown HTTP error";

@@ -30,7 +30,7 @@ std::unexpected<std::error_code> message_reader::fail(std::error_code error) noe
   return std::unexpected{error};
 }
 
-result<std::size_t> message_reader::fill(const context& ctx, transport& from) {
+result<std::size_t> message_reader::fill(const context& ctx, const transport& from) {
   const std::size_t held = end_ - begin_;
   if (held == capacity_) {
     auto grown = std::make_unique_for_overwrite<char[]>(2 * capacity_);
@@ -57,7 +57,7 @@ result<bool> message_reader::parse_head() {
   return parser_->has_head();
 }
 
-result<void> message_reader::read_head(const context& ctx, transport& from) {
+result<void> message_reader::read_head(const context& ctx, const transport& from) {
   for (;;) {
     const result<bool> is_complete = parse_head();
     if (!is_complete) return std::unexpected{is_complete.error()};
@@ -82,7 +82,7 @@ result<std::size_t> message_reader::parse_body(mutable_buffer buffer) {
   return buffer.size() - room.size();
 }
 
-result<std::size_t> message_reader::read_body(const context& ctx, transport& from, mutable_buffer buffer) {
+result<std::size_t> message_reader::read_body(const context& ctx, const transport& from, mutable_buffer buffer) {
   if (const std::error_code ended = ctx.err()) return std::unexpected{ended};
   for (;;) {
     result<std::size_t> count = parse_body(buffer);

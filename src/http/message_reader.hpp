@@ -28,16 +28,16 @@ class message_reader {
   // Parses what is buffered, and returns whether the head is complete.
   [[nodiscard]] result<bool> parse_head();
   // Waits for the whole head. If the peer closes: errc::end_of_stream before its first byte, else errc::truncated.
-  [[nodiscard]] result<void> read_head(const context& ctx, transport& from);
+  [[nodiscard]] result<void> read_head(const context& ctx, const transport& from);
 
   // Waits for at least one byte of the body; 0 is its end. A large read goes straight into `buffer`. Only the
   // transport's errors, such as a time-out, leave the message readable; others are repeated.
-  [[nodiscard]] result<std::size_t> read_body(const context& ctx, transport& from, mutable_buffer buffer);
+  [[nodiscard]] result<std::size_t> read_body(const context& ctx, const transport& from, mutable_buffer buffer);
   // The same from what is buffered alone, so 0 may also mean that more must come.
   [[nodiscard]] result<std::size_t> parse_body(mutable_buffer buffer);
 
   // Reads from the transport once, and returns how many bytes that added; 0 is the end of the stream.
-  [[nodiscard]] result<std::size_t> fill(const context& ctx, transport& from);
+  [[nodiscard]] result<std::size_t> fill(const context& ctx, const transport& from);
   // What has been read and not parsed.
   [[nodiscard]] std::string_view buffered() const noexcept { return {bytes_.get() + begin_, end_ - begin_}; }
   void discard(std::size_t count) noexcept { begin_ += count; }

@@ -48,6 +48,7 @@ class beast_parser final : public parser {
   void begin(const message_limits& limits, bool skip_body) override {
     head.method.clear();
     head.target.clear();
+    head.minor_version = 1;
     head.fields.clear();
     head.trailers.clear();
     has_head_ = is_done_ = false;

@@ -14,6 +14,10 @@ namespace weft::http {
   return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter + ('a' - 'A')) : letter;
 }
 
+[[nodiscard]] constexpr char to_upper(char letter) noexcept {
+  return letter >= 'a' && letter <= 'z' ? static_cast<char>(letter - ('a' - 'A')) : letter;
+}
+
 [[nodiscard]] constexpr bool equal_ignoring_case(std::string_view left, std::string_view right) noexcept {
   return left.size() == right.size() && (left == right || std::ranges::equal(left, right, {}, to_lower, to_lower));
 }

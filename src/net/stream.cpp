@@ -90,6 +90,11 @@ result<void> stream_conn::close_write() const noexcept {
   return io_.control([](int fd) { return shutdown(fd, SHUT_WR); });
 }
 
+result<void> stream_conn::reset_on_close() const noexcept {
+  static constexpr linger at_once{.l_onoff = 1, .l_linger = 0};
+  return io_.control([](int fd) { return setsockopt(fd, SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once); });
+}
+
 result<tcp_conn> tcp_conn::adopt(int fd) noexcept {
   return connector::adopted_conn<tcp_conn>(fd, socket_role::tcp_connected);
 }

@@ -23,8 +23,7 @@ int option_of(const net::basic_socket& socket, int level, int name) {
 }
 
 void reset(const net::tcp_conn& conn) {
-  const linger at_once{.l_onoff = 1, .l_linger = 0};
-  EXPECT_EQ(setsockopt(conn.native_handle(), SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once), 0);
+  must(conn.reset_on_close());
   conn.close();
 }
 

@@ -33,6 +33,8 @@ enum class errc {
   too_many_interim_responses,
   // A body is longer or shorter than its Content-Length, or its status allows none.
   length_mismatch,
+  // The server has as many connections as it allows.
+  too_many_connections,
 };
 
 [[nodiscard]] const std::error_category& error_category() noexcept;

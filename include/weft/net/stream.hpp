@@ -75,6 +75,9 @@ class stream_conn : public basic_socket {
   // The peer reads the end of the stream; this side can still read.
   result<void> close_write() const noexcept;  // NOLINT(modernize-use-nodiscard): the next read tells as much
 
+  // Makes close() reset a TCP connection: what is unsent is dropped, and the peer reads an error instead of the end.
+  [[nodiscard]] result<void> reset_on_close() const noexcept;
+
   // Waits until the peer has closed its sending side or the connection is broken, even if data is still unread.
   // It reads nothing, holds up no reader and ignores the deadlines. Fails with errc::closed, or as `ctx` ends.
   [[nodiscard]] result<void> wait_for_hangup(const context& ctx = {}) const noexcept {
