@@ -8,8 +8,8 @@
 #include <string>
 #include <string_view>
 
-#include <weft/http/time_limit.hpp>
 #include <weft/mutex.hpp>
+#include <weft/time_limit.hpp>
 #include <weft/timer.hpp>
 #include <weft/wait_group.hpp>
 

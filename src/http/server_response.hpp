@@ -49,7 +49,7 @@ class server_response final : public response_writer {
   enum class framing : std::uint8_t { undecided, no_body, length, chunks, until_close };
 
   result<void> write_body(const context& ctx, const_buffer data) override;
-  result<void> flush_body(const context& ctx) override ;
+  result<void> flush_body(const context& ctx) override;
 
   [[nodiscard]] bool status_allows_body() const noexcept { return status_ != 204 && status_ != 304; }
   [[nodiscard]] std::optional<std::uint64_t> declared_length() const noexcept;

@@ -13,8 +13,8 @@
 #include <weft/context.hpp>
 #include <weft/detail/count.hpp>
 #include <weft/http/handler.hpp>
-#include <weft/http/time_limit.hpp>
 #include <weft/net/stream.hpp>
+#include <weft/time_limit.hpp>
 #include <weft/tls/config.hpp>
 
 namespace weft::http {
