@@ -13,9 +13,9 @@
 #include <weft/http/body.hpp>
 #include <weft/http/error.hpp>
 #include <weft/http/headers.hpp>
-#include <weft/http/time_limit.hpp>
 #include <weft/http/url.hpp>
 #include <weft/io.hpp>
+#include <weft/time_limit.hpp>
 #include <weft/tls/config.hpp>
 
 namespace weft::http {
