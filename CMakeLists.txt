@@ -36,6 +36,8 @@ target_include_directories(weft PRIVATE src PUBLIC $<BUILD_INTERFACE:${PROJECT_S
                                                    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(weft PUBLIC Threads::Threads)
 target_compile_options(weft PRIVATE -fno-semantic-interposition)
+# Vectorising would return a switch's plan through memory (yield, pingpong).
+set_source_files_properties(src/sched/park.cpp PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   target_compile_options(weft PRIVATE -mprfchw) # prefetch for writing
 endif()

@@ -5,7 +5,8 @@ namespace weft {
 
 os::nanos os::read_clock(clockid_t clock) noexcept {
   timespec time{};
-  clock_gettime(clock, &time);
+  // Where a sandbox refuses a thread's CPU clock, all time counts as CPU time, so that slices still end.
+  if (clock_gettime(clock, &time) != 0) clock_gettime(CLOCK_MONOTONIC, &time);
   return time.tv_sec * second + time.tv_nsec;
 }
 

@@ -14,7 +14,7 @@ inline constexpr nanos microsecond = 1'000;
 inline constexpr nanos millisecond = 1'000'000;
 inline constexpr nanos second = 1'000'000'000;
 
-// 0 if the clock has gone, as a thread's does when it ends.
+// Gives the steady clock's time if the clock has gone, as a thread's does when it ends, or is refused.
 [[nodiscard]] nanos read_clock(clockid_t clock) noexcept;
 
 // Real time, which the scheduler itself goes by. Deadlines that programs give go by detail::clock_now().

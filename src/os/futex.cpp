@@ -16,7 +16,7 @@
 namespace weft::os {
 namespace {
 
-std::atomic<bool> several_cpus{true};
+constinit std::atomic<std::uint32_t> cpu_count{2};
 
 // Returns false if `deadline` came. It may return true for no reason.
 bool futex_wait(std::atomic<std::uint32_t>& word, std::uint32_t expected, nanos deadline) noexcept {
@@ -43,8 +43,8 @@ bool membarrier(int command) noexcept {
 }  // namespace
 
 // Relaxed: a hint.
-bool spinning_pays() noexcept { return several_cpus.load(std::memory_order_relaxed); }
-void set_spinning_pays(bool pays) noexcept { several_cpus.store(pays, std::memory_order_relaxed); }
+std::uint32_t usable_cpus() noexcept { return cpu_count.load(std::memory_order_relaxed); }
+void set_usable_cpus(std::uint32_t count) noexcept { cpu_count.store(count, std::memory_order_relaxed); }
 
 void lock::contend() noexcept {
   for (int spins = spinning_pays() ? 200 : 0; spins > 0; --spins) {

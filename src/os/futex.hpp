@@ -16,9 +16,12 @@ inline void relax_cpu() noexcept {
 #endif
 }
 
-// Whether the process has a second CPU, without which spinning only delays the thread that is waited for.
-[[nodiscard]] bool spinning_pays() noexcept;
-void set_spinning_pays(bool pays) noexcept;
+// How many CPUs the process could use, the last time that was looked at.
+[[nodiscard]] std::uint32_t usable_cpus() noexcept;
+void set_usable_cpus(std::uint32_t count) noexcept;
+
+// Without a second CPU, spinning only delays the thread that is waited for.
+[[nodiscard]] inline bool spinning_pays() noexcept { return usable_cpus() > 1; }
 
 class lock {
  public:

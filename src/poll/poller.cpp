@@ -19,6 +19,12 @@ namespace {
 // No record has this index.
 constexpr std::uint64_t own_key = ~std::uint64_t{0};
 
+// The lead settles where nine wake-ups in ten are in time (sleeplate). It is never more than a quarter of the sleep.
+constexpr os::nanos lead_step = 500;
+constexpr os::nanos steps_when_late = 9;
+constexpr os::nanos longest_lead = 60 * os::microsecond;
+constexpr os::nanos sleep_per_lead = 4;
+
 int required(int outcome, const char* call) noexcept {
   if (outcome < 0) {
     (os::message{} << call << " failed on one of the scheduler's three descriptors: " << os::error_text(errno)
@@ -58,11 +64,11 @@ int poller::control(int operation, const descriptor& record) const noexcept {
   return epoll_ctl(epoll_, operation, record.number, &interest) == 0 ? 0 : errno;
 }
 
-bool poller::collect(detail::thread_state& thread, detail::wake_list& woken, bool block) noexcept {
+bool poller::collect(detail::thread_state& thread, detail::wake_list& woken, int timeout) const noexcept {
   const os::errno_keeper keeper;
   // This may be on a small goroutine stack.
   std::array<epoll_event, 128> events;
-  const int count = epoll_wait(epoll_, events.data(), events.size(), block ? -1 : 0);
+  const int count = epoll_wait(epoll_, events.data(), events.size(), timeout);
   if (count < 0 && errno != EINTR) required(count, "epoll_wait");
   bool own_event = false;
   for (const epoll_event& event : std::span{events}.first(static_cast<std::size_t>(std::max(count, 0)))) {
@@ -75,6 +81,25 @@ bool poller::collect(detail::thread_state& thread, detail::wake_list& woken, boo
   return own_event;
 }
 
+// Relaxed, for rings_at_ and lead_: they only decide how early it wakes.
+os::nanos poller::wait(detail::thread_state& thread, detail::wake_list& woken, os::nanos deadline,
+                       os::nanos now) noexcept {
+  const os::nanos lead = lead_.load(std::memory_order_relaxed);
+  if (std::exchange(rang_early_, false) && deadline - now <= lead) {
+    while (!collect(thread, woken) && woken.empty() && os::now() < deadline) os::relax_cpu();
+    return os::now();
+  }
+  wake_by(deadline);
+  const os::nanos rings_at = rings_at_.load(std::memory_order_relaxed);
+  collect(thread, woken, -1);
+  const os::nanos woke_at = os::now();
+  if (now < rings_at && rings_at <= woke_at && os::spinning_pays()) {
+    const os::nanos change = woke_at - rings_at > lead ? steps_when_late * lead_step : -lead_step;
+    lead_.store(std::clamp<os::nanos>(lead + change, 0, longest_lead), std::memory_order_relaxed);
+  }
+  return woke_at;
+}
+
 void poller::interrupt() const noexcept { required(eventfd_write(interrupter_, 1), "write"); }
 
 void poller::wake_by(os::nanos deadline) noexcept {
@@ -83,14 +108,21 @@ void poller::wake_by(os::nanos deadline) noexcept {
   const os::locked guard{alarm_lock_};
   if (deadline >= alarm_.load(std::memory_order_relaxed)) return;
   alarm_.store(deadline, std::memory_order_relaxed);
+  const os::nanos lead = std::min(lead_.load(std::memory_order_relaxed), (deadline - os::now()) / sleep_per_lead);
   // A time of zero would disarm it.
-  const itimerspec setting{.it_interval = {}, .it_value = os::to_timespec(std::max<os::nanos>(deadline, 1))};
+  const os::nanos early = std::max<os::nanos>(deadline - std::max<os::nanos>(lead, 0), 1);
+  // An alarm that is to ring sooner, or has rung, serves.
+  if (early >= rings_at_.load(std::memory_order_relaxed)) return;
+  rings_at_.store(early, std::memory_order_relaxed);
+  const itimerspec setting{.it_interval = {}, .it_value = os::to_timespec(early)};
   required(timerfd_settime(timer_, TFD_TIMER_ABSTIME, &setting, nullptr), "timerfd_settime");
 }
 
 void poller::forget_past_alarm(os::nanos now) noexcept {
-  if (alarm_.load(std::memory_order_relaxed) > now) return;
+  if (rings_at_.load(std::memory_order_relaxed) > now) return;
   const os::locked guard{alarm_lock_};
+  rang_early_ = alarm_.load(std::memory_order_relaxed) > now;
+  rings_at_.store(os::never, std::memory_order_relaxed);
   alarm_.store(os::never, std::memory_order_relaxed);
 }
 

@@ -1,6 +1,7 @@
 // Following the machine's limits, and returning memory after a burst.
 #include "preempt/chores.hpp"
 
+#include "os/topology.hpp"
 #include "sched/group.hpp"
 #include "sched/lifetime.hpp"
 #include "sched/procs.hpp"
@@ -31,6 +32,7 @@ void trim(bool all) {
 void do_chores(unsigned chores) {
   if (sched::exiting.load()) return;
   if ((chores & chore::refresh_procs) != 0) sched::refresh_procs();
+  if ((chores & chore::read_caches) != 0) os::read_caches();
   if ((chores & (chore::trim | chore::trim_all)) != 0) trim((chores & chore::trim_all) != 0);
 }
 

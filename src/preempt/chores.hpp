@@ -7,6 +7,7 @@ namespace chore {
 inline constexpr unsigned refresh_procs = 1U << 0U;
 inline constexpr unsigned trim = 1U << 1U;      // give back the memory that was not needed since the last trim
 inline constexpr unsigned trim_all = 1U << 2U;  // give back all free memory
+inline constexpr unsigned read_caches = 1U << 3U;
 }  // namespace chore
 
 void do_chores(unsigned chores);

@@ -10,6 +10,7 @@
 
 #include "preempt/chores.hpp"
 #include "preempt/deadlock.hpp"
+#include "preempt/governor.hpp"
 #include "preempt/retake.hpp"
 #include "preempt/supply.hpp"
 #include "preempt/suspend.hpp"
@@ -37,6 +38,11 @@ constexpr nanos trim_period = 2 * os::second;
 constinit os::bell alarm;
 constinit std::atomic<nanos> wakes_at{0};
 
+struct group_watch {
+  retaker slices;
+  governor width;
+};
+
 class monitor {
  public:
   explicit monitor(sched::machine& self) noexcept : self_(self) {}
@@ -45,6 +51,9 @@ class monitor {
   [[nodiscard]] nanos step(nanos now) noexcept {
     if (sched::exiting.load()) return serve_exit(now);
     if (!fall_asleep(now)) return watch(now);
+    for (std::optional<group_watch>& each : groups_) {
+      if (each) each->width.rest();
+    }
     // Memory is trimmed once more after the last activity, and then there is nothing left to do.
     if (now >= next_trim_ && !trimmed_all_) trim(now);
     return std::min(deadlocks_.check(self_, now), trimmed_all_ ? os::never : next_trim_);
@@ -77,6 +86,10 @@ class monitor {
     if (std::exchange(trimmed_all_, false)) next_trim_ = now + trim_period;
     active_since_trim_ = true;
     if (now >= next_trim_) trim(now);
+    if (now >= caches_due_ && sched::main_group.procs() > 2) {
+      caches_due_ = os::never;
+      request_chores(chore::read_caches);
+    }
     if (now >= next_refresh_ && sched::follows_machine()) {
       next_refresh_ = now + refresh_period;
       request_chores(chore::refresh_procs);
@@ -84,8 +97,10 @@ class monitor {
     if (const bool works = can_suspend(); std::exchange(signals_work_, works) && !works) cancel_signals();
     retaker::outcome outcome;
     for (processor_group* const group : sched::groups()) {
-      std::optional<retaker>& own = retakers_[group->index];
-      (own ? *own : own.emplace(self_, *group, signals_work_)).round(now, outcome);
+      std::optional<group_watch>& own = groups_[group->index];
+      if (!own) own.emplace(retaker{self_, *group, signals_work_}, governor{*group});
+      outcome.wake_by = std::min(outcome.wake_by, own->width.round(now));
+      own->slices.round(now, outcome);
     }
     calm_rounds_ = outcome.calm && !outcome.retook ? std::min(calm_rounds_ + 1, long_calm) : 0;
     pause_ =
@@ -100,12 +115,13 @@ class monitor {
   }
 
   sched::machine& self_;
-  std::array<std::optional<retaker>, sched::most_groups> retakers_;
+  std::array<std::optional<group_watch>, sched::most_groups> groups_;
   deadlock_watch deadlocks_;
   nanos pause_ = shortest_pause;
   nanos last_running_ = os::now();
   nanos next_refresh_ = last_running_ + refresh_period;
   nanos next_trim_ = last_running_ + trim_period;
+  nanos caches_due_ = last_running_ + 50 * os::millisecond;  // a short program is better off without
   int calm_rounds_ = 0;
   bool signals_work_ = false;
   bool asleep_ = false;

@@ -72,4 +72,10 @@ WEFT_INLINE void report(const event& happened) noexcept {
   }
 }
 
+WEFT_INLINE void report(event_kind kind, detail::goroutine& subject) noexcept {
+  if (has_listeners()) [[unlikely]] {
+    tell_listeners(kind, subject);
+  }
+}
+
 }  // namespace weft::sched

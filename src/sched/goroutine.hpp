@@ -74,13 +74,14 @@ struct alignas(64) weft::detail::goroutine {
     return *reinterpret_cast<goroutine*>(static_cast<std::byte*>(storage) - offsetof(goroutine, storage));
   }
 
-  // Changes its status, and reports that. Relaxed: only dumps read it from outside.
+  // Relaxed: only dumps read it from outside.
+  void set_status(sched::g_status next) noexcept { status.store(next, std::memory_order_relaxed); }
+
+  // Changes its status, and reports that.
   template <sched::event_kind Kind>
   WEFT_INLINE void become() noexcept {
-    status.store(sched::status_after(Kind), std::memory_order_relaxed);
-    if (sched::has_listeners()) [[unlikely]] {
-      sched::tell_listeners(Kind, *this);
-    }
+    set_status(sched::status_after(Kind));
+    sched::report(Kind, *this);
   }
 
   // Relaxed: only the record's owner changes it; to others it is a hint.

@@ -14,6 +14,9 @@ constinit processor_group main_group;
 
 namespace {
 
+// Roughly what waking a thread costs its waker, in nanoseconds.
+constexpr std::uint32_t wake_cost = 3000;
+
 constinit std::array<processor_group*, most_groups> all_groups{&main_group};
 constinit std::atomic<std::uint32_t> group_count{1};
 
@@ -76,6 +79,7 @@ void reassignment::attach(machine& m, processor& p) noexcept {
     if (std::exchange(group_.monitor_asleep, false)) services::wake_monitor_by(0);
   }
   p.picks_to_upkeep = 0;
+  p.work_offset = p.work_offset - m.work();
   m.last_p = &p;
   m.note_time(now);
   // A locked goroutine brings its thread along when its group has closed.
@@ -89,6 +93,7 @@ void reassignment::attach(machine& m, processor& p) noexcept {
 processor& reassignment::detach(machine& m) noexcept {
   processor& p = *m.p();
   p.owner.store(nullptr, std::memory_order_relaxed);
+  p.work_offset = p.work_offset + m.work();
   report({.kind = event_kind::detached, .m = &m, .p = &p});
   m.held.store(nullptr, std::memory_order_relaxed);
   return p;
@@ -228,7 +233,8 @@ void reassignment::resize(std::uint32_t procs) noexcept {
 
 void wake_spinner(processor_group& group) noexcept {
   std::uint32_t none = 0;
-  if (group.idle() == 0 || group.spinners() != 0 || !group.spinning.compare_exchange_strong(none, 1)) return;
+  if (!group.can_start_processor() || group.spinners() != 0 || !group.spinning.compare_exchange_strong(none, 1)) return;
+  detail::this_thread()->add_friction(wake_cost);
   reassignment moves{group};
   // Under the lock, so that whoever next frees a P or a thread sees no spinner in its recheck.
   if (!moves.start_spinner()) group.spinning.fetch_sub(1);
@@ -244,7 +250,7 @@ void recheck(processor_group& group) noexcept {
   detail::real_atomics::full_fence();
   if (group.is_closed()) return forward_to_main(group);
   if (group.idle() == 0 || group.spinners() != 0) return;
-  if (group.has_work()) return wake_spinner(group);
+  if (group.can_start_processor() && group.has_work()) return wake_spinner(group);
   // The M that armed a timer may have counted on watching it, and lost that place to another.
   if (group.is_watched()) return group.poller.wake_by(group.next_timer());
   const os::nanos next = group.next_timer();

@@ -7,8 +7,8 @@
 //
 // No wake-up is lost. Whoever adds work publishes it, fences, and wakes a spinner if a P is idle and nobody spins.
 // Whoever idles a P or stops spinning does that first, fences, and then looks at every queue again (recheck).
-// Two things are left to the P's own M, with the monitor as a backstop: run_next, and adding to a queue that is not
-// empty.
+// Three things are left to the running Ps, with the monitor as a backstop: run_next, adding to a queue that is not
+// empty, and all work while the group's width allows no more Ps.
 #pragma once
 
 #include <array>
@@ -18,6 +18,7 @@
 #include <string_view>
 
 #include "os/futex.hpp"
+#include "os/topology.hpp"
 #include "poll/poller.hpp"
 #include "sched/global_queue.hpp"
 #include "sched/machine.hpp"
@@ -50,7 +51,14 @@ struct processor_group {
   // What would run in a closed group runs in the main one.
   [[nodiscard]] bool is_closed() const noexcept { return procs() == 0 && kind != group_kind::main; }
   [[nodiscard]] bool is_preempted() const noexcept { return kind != group_kind::exclusive; }
-  [[nodiscard]] bool has_free_processor() const noexcept { return idle() != 0 || spinners() != 0; }
+
+  // Positive if it may start more Ps; see `width`.
+  [[nodiscard]] std::int64_t room() const noexcept {
+    return std::int64_t{width.load(std::memory_order_relaxed)} - procs() + idle();
+  }
+  [[nodiscard]] bool is_too_wide() const noexcept { return room() < 0; }
+  [[nodiscard]] bool can_start_processor() const noexcept { return idle() != 0 && room() > 0; }
+  [[nodiscard]] bool has_free_processor() const noexcept { return can_start_processor() || spinners() != 0; }
 
   // Every P that it has ever had, dead ones too. Acquire: pairs with the store that adds one.
   [[nodiscard]] std::span<processor* const> processors() const noexcept {
@@ -77,9 +85,12 @@ struct processor_group {
 
   std::atomic<bool> ranked{false};  // it has had a goroutine that is not normal
   std::atomic<std::uint32_t> proc_count{0};
+  // The monitor lowers this while fewer Ps get more done. Those beyond it run only what a timer or a descriptor woke.
+  std::atomic<std::uint32_t> width{UINT32_MAX};
   std::atomic<std::uint32_t> made{0};
   std::atomic<std::uint32_t> trims{0};  // each P empties its caches when this changes
   std::array<processor*, most_procs> all{};
+  std::array<std::atomic<os::cpu_place>, most_procs> places{};  // where each last ran; a hint
 
   alignas(64) std::atomic<std::uint32_t> spinning{0};
   std::atomic<std::uint32_t> idle_count{0};

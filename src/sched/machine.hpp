@@ -40,6 +40,20 @@ class counter {
   std::atomic<std::uint64_t> value_{0};
 };
 
+// What a thread, or a P's threads, have done. The counts wrap: only differences mean something.
+struct work_count {
+  std::uint32_t calls = 0;
+  std::uint32_t friction = 0;
+  std::uint32_t switches = 0;
+
+  [[nodiscard]] work_count operator+(const work_count& other) const noexcept {
+    return {calls + other.calls, friction + other.friction, switches + other.switches};
+  }
+  [[nodiscard]] work_count operator-(const work_count& other) const noexcept {
+    return {calls - other.calls, friction - other.friction, switches - other.switches};
+  }
+};
+
 enum class m_role : std::uint8_t { unused, plain, worker, helper };
 
 // What a worker that holds no P is doing. It changes under the group's lock.
@@ -79,6 +93,19 @@ struct alignas(64) machine : detail::thread_state {
   // Relaxed: to other threads it is a hint.
   [[nodiscard]] goroutine& running() const noexcept { return *current.load(std::memory_order_relaxed); }
   [[nodiscard]] bool runs_goroutine() const noexcept { return &running() != &own; }
+
+  // Relaxed: to other threads they are hints.
+  [[nodiscard]] work_count work() const noexcept {
+    return {calls.load(std::memory_order_relaxed), friction.load(std::memory_order_relaxed),
+            static_cast<std::uint32_t>(switches.read())};
+  }
+
+  // Whether its switches go through fiber::jump(), and not inline.
+#ifdef WEFT_NATIVE_SWITCH
+  [[nodiscard]] bool jumps() const noexcept { return sanitized; }
+#else
+  [[nodiscard]] static bool jumps() noexcept { return true; }
+#endif
 
   // That of the P which it has, or had last; the main one for threads that are not workers. Relaxed: it changes as
   // `held` does.

@@ -1,4 +1,6 @@
 // Parking, readying, yielding, and the requests that a goroutine serves on entering the runtime.
+//
+// The usual paths call nothing but in their last statement, so they save no registers (yield, pingpong).
 #include "sched/park.hpp"
 
 #include <sched.h>
@@ -30,19 +32,22 @@ void wait_on_own_thread(machine& m) noexcept {
   m.running().become<event_kind::resumed>();
 }
 
-[[gnu::noinline]] void park_thread(machine& m) noexcept {
+[[gnu::noinline]] detail::switch_plan park_thread(machine& m) noexcept {
   if (!m.runs_goroutine()) {
     block_thread(m, os::never);
-    return;
+    return {};
   }
   {
     reassignment moves{m.group()};
     moves.pass_on(moves.detach(m));
   }
   wait_on_own_thread(m);
+  return {};
 }
 
+// `next` is null if it has yet to be picked.
 [[gnu::noinline]] detail::switch_plan switch_slowly(machine& m, goroutine& self, goroutine* next) noexcept {
+  if (next == nullptr) next = pick_slowly(m, *m.p());
   if (next == &self) {
     self.become<event_kind::resumed>();
     m.switches.add();
@@ -54,16 +59,44 @@ void wait_on_own_thread(machine& m) noexcept {
 
 WEFT_INLINE detail::switch_plan park_inline(machine& m, goroutine& self) noexcept {
   if (self.kind != g_kind::ordinary) [[unlikely]] {
-    park_thread(m);
-    return {};
+    return park_thread(m);
   }
   self.context.save(m.slots);
-  goroutine* const next = pick(m, *m.p());
+  goroutine* const next = pick_quickly(m, *m.p());
   // The caller's own registers are not saved, so this also catches picking itself.
   if (next == nullptr || next->kind != g_kind::ordinary || !next->context.is_saved()) [[unlikely]] {
     return switch_slowly(m, self, next);
   }
   return plan_switch(m, self.context, self.stack, *next);
+}
+
+WEFT_INLINE detail::switch_plan queue_and_park(machine& m, detail::biased_lock& lock, detail::wait_queue& queue,
+                                               detail::waiter& self) noexcept {
+  goroutine& parking = *self.owner;
+  queue.push_back(self);
+  lock.unlock(m);
+  return park_inline(m, parking);
+}
+
+[[gnu::noinline]] detail::switch_plan report_and_park(machine& m, detail::biased_lock& lock, detail::wait_queue& queue,
+                                                      detail::waiter& self) noexcept {
+  report(event_kind::parked, *self.owner);
+  return queue_and_park(m, lock, queue, self);
+}
+
+[[gnu::noinline]] void ready_slowly(machine& m, goroutine& woken) noexcept {
+  if (mark_runnable(woken)) make_next(m, woken);
+}
+
+[[gnu::noinline]] detail::switch_plan yield_slowly(machine& m) noexcept {
+  if (!m.runs_goroutine()) {
+    sched_yield();
+    return {};
+  }
+  goroutine& self = m.running();
+  self.become<event_kind::requeued>();
+  enqueue_yielding(m, *m.p(), self);
+  return park(m);
 }
 
 void regain_processor(machine& m) noexcept {
@@ -122,6 +155,15 @@ bool prepare_switch(processor& p, goroutine& next) noexcept {
   return next.kind == g_kind::ordinary && next.context.is_saved();
 }
 
+[[gnu::noinline]] detail::switch_plan plan_watched_switch(machine& m, fiber::context& from, fiber::stack* leaving,
+                                                          goroutine& next) noexcept {
+  report(event_kind::resumed, next);
+  take_over(m, from, next);
+  if (!m.jumps()) return {&from.registers, &next.context.registers};
+  fiber::jump(from, leaving, next.context, next.stack, m.own_stack, &from == &m.discarded);
+  return {};
+}
+
 detail::switch_plan park(machine& m) noexcept { return park_inline(m, m.running()); }
 
 void end_slice_if_asked(machine& m, processor& p) noexcept {
@@ -139,30 +181,40 @@ namespace weft::detail {
 using sched::machine;
 
 void ready(thread_state& thread, goroutine& woken) noexcept {
-  if (sched::mark_runnable(woken)) sched::make_next(machine::of(thread), woken);
+  machine& m = machine::of(thread);
+  if (woken.kind == sched::g_kind::plain_thread) [[unlikely]] {
+    return sched::wake_plain_thread(woken);
+  }
+  woken.set_status(sched::g_status::runnable);
+  if (sched::has_listeners()) [[unlikely]] {
+    return sched::ready_slowly(m, woken);
+  }
+  sched::make_next(m, woken);
 }
 
 switch_plan park_in(thread_state& thread, biased_lock& lock, wait_queue& queue, waiter& self,
                     wait_reason reason) noexcept {
   machine& m = machine::of(thread);
   goroutine& parking = m.running();
-  sched::mark_waiting(m, parking, reason);
+  sched::store_waiting(m, parking, reason);
   self.owner = &parking;
   self.claim = nullptr;
-  queue.push_back(self);
-  lock.unlock(thread);
-  return sched::park_inline(m, parking);
+  if (sched::has_listeners()) [[unlikely]] {
+    return sched::report_and_park(m, lock, queue, self);
+  }
+  return sched::queue_and_park(m, lock, queue, self);
 }
 
 switch_plan plan_yield(thread_state& thread) noexcept {
   machine& m = machine::of(thread);
-  if (!m.runs_goroutine()) [[unlikely]] {
-    sched_yield();
-    return {};
-  }
   goroutine& self = m.running();
-  self.become<sched::event_kind::requeued>();
-  sched::enqueue_yielding(m, *m.p(), self);
+  if (self.kind != sched::g_kind::ordinary) [[unlikely]] {
+    return sched::yield_slowly(m);
+  }
+  self.set_status(sched::g_status::runnable);
+  if (sched::has_listeners() || !sched::enqueue_yielding_quickly(*m.p(), self)) [[unlikely]] {
+    return sched::yield_slowly(m);
+  }
   return sched::park_inline(m, self);
 }
 

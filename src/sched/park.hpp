@@ -7,11 +7,17 @@
 
 namespace weft::sched {
 
-// Call before the caller's waiter or timer is published: from then on a waker may change its status.
-inline void mark_waiting(machine& m, goroutine& self, detail::wait_reason reason) noexcept {
+// mark_waiting() without its report.
+inline void store_waiting(machine& m, goroutine& self, detail::wait_reason reason) noexcept {
   self.reason.store(reason, std::memory_order_relaxed);
   self.parked_at.store(epoch_of(m.recent_time()), std::memory_order_relaxed);
-  self.become<event_kind::parked>();
+  self.set_status(g_status::waiting);
+}
+
+// Call before the caller's waiter or timer is published: from then on a waker may change its status.
+inline void mark_waiting(machine& m, goroutine& self, detail::wait_reason reason) noexcept {
+  store_waiting(m, self, reason);
+  report(event_kind::parked, self);
 }
 
 void wake_plain_thread(goroutine& stand_in) noexcept;
@@ -36,20 +42,25 @@ bool block_thread(machine& m, os::nanos deadline) noexcept;
 // Whether `next` can be switched to directly. If so, it now has a stack.
 [[nodiscard]] bool prepare_switch(processor& p, goroutine& next) noexcept;
 
-// Makes `next` the running goroutine. `from` has been saved but for its registers; its stack is `leaving`.
-WEFT_INLINE detail::switch_plan plan_switch(machine& m, fiber::context& from, fiber::stack* leaving,
-                                            goroutine& next) noexcept {
-  next.become<event_kind::resumed>();
+WEFT_INLINE void take_over(machine& m, const fiber::context& from, goroutine& next) noexcept {
   next.context.restore(m.slots, from);
   m.current.store(&next, std::memory_order_relaxed);
   m.switches.add(&next != &m.own ? 1 : 0);
-#ifdef WEFT_NATIVE_SWITCH
-  if (!m.sanitized) [[likely]] {
-    return {&from.registers, &next.context.registers};
+}
+
+// The rest of plan_switch(), for when observers or sanitizers must be told.
+[[nodiscard]] detail::switch_plan plan_watched_switch(machine& m, fiber::context& from, fiber::stack* leaving,
+                                                      goroutine& next) noexcept;
+
+// Makes `next` the running goroutine. `from` has been saved but for its registers; its stack is `leaving`.
+WEFT_INLINE detail::switch_plan plan_switch(machine& m, fiber::context& from, fiber::stack* leaving,
+                                            goroutine& next) noexcept {
+  next.set_status(g_status::running);
+  if (has_listeners() || m.jumps()) [[unlikely]] {
+    return plan_watched_switch(m, from, leaving, next);
   }
-#endif
-  fiber::jump(from, leaving, next.context, next.stack, m.own_stack, &from == &m.discarded);
-  return {};
+  take_over(m, from, next);
+  return {&from.registers, &next.context.registers};
 }
 
 // Gives up what the monitor has asked for at a point where the caller is leaving anyway.

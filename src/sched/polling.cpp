@@ -8,11 +8,14 @@ namespace weft::sched {
 
 bool poll_now(machine& m, processor_group& group, os::nanos now) noexcept {
   if (!group.poller.is_in_use() || group.is_watched()) return false;
-  group.polls_lag.store(is_poll_late(group, now), std::memory_order_relaxed);
-  group.last_poll.store(now, std::memory_order_relaxed);
+  // Every P that runs dry comes here, so the shared line is written only when that says something new.
+  if (time_since_poll(group, now) >= poll_period / 4) {
+    group.polls_lag.store(is_poll_late(group, now), std::memory_order_relaxed);
+    group.last_poll.store(now, std::memory_order_relaxed);
+  }
   detail::wake_list woken;
   // A watcher that has come meanwhile must not lose its alarm or interruption. The system call is the fence.
-  if (group.poller.collect(m, woken, false) && group.is_watched()) group.poller.interrupt();
+  if (group.poller.collect(m, woken) && group.is_watched()) group.poller.interrupt();
   if (woken.empty()) return false;
   enqueue_polled(m, woken);
   return true;

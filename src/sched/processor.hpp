@@ -13,14 +13,12 @@
 #include "fiber/stack.hpp"
 #include "sched/backlog.hpp"
 #include "sched/goroutine.hpp"
+#include "sched/machine.hpp"
 #include "sched/priority_turns.hpp"
 #include "sched/run_ring.hpp"
 #include "sched/timers.hpp"
 
 namespace weft::sched {
-
-struct machine;
-struct processor_group;
 
 using run_ring = basic_run_ring<detail::real_atomics, goroutine, 256>;
 using run_batch = std::array<goroutine*, run_ring::capacity / 2>;
@@ -98,6 +96,13 @@ struct processor {
   std::atomic<p_status> status{p_status::dead};
   std::atomic<os::nanos> busy_since{0};
   std::atomic<os::nanos> busy_before{0};
+  work_count work_offset;  // with its owner's count, if it has one, all that its Ms have done on it
+
+  // The monitor's own.
+  alignas(64) std::atomic<bool> resting{false};  // it is one of those that stop while the group is too wide
+  work_count sampled_work;
+  std::uint32_t sampled_switches = 0;  // since the sample before
+  os::nanos sampled_busy_time = 0;
 
   alignas(64) run_ring ring;
   // Goroutines that a timer or a descriptor woke. They go before the ring, where they might wait for whole slices.

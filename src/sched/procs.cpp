@@ -32,7 +32,7 @@ std::uint32_t default_procs() {
   const os::errno_keeper keeper;
   refreshed_at.store(os::now());
   const int cpus = std::max(process_cpus().count(), 1);
-  os::set_spinning_pays(cpus > 1);
+  os::set_usable_cpus(static_cast<std::uint32_t>(cpus));
   return std::min(static_cast<std::uint32_t>(os::default_procs(cpus, os::cpu_quota())), most_procs);
 }
 

@@ -24,11 +24,12 @@ constexpr std::uint32_t flood = 16384;
 constexpr std::size_t timer_batch = 32;
 
 void call_thief(processor_group& group, std::uint32_t queued_before) noexcept {
-  if (group.procs() == 1) return;
+  // Relaxed: the monitor rechecks when it raises the width.
+  if (group.procs() == 1 || group.width.load(std::memory_order_relaxed) == 1) return;
   if (queued_before == long_queue) return announce_work(group);
   // Pairs with the fence in recheck().
   if (queued_before == 0) detail::real_atomics::full_fence();
-  if (group.idle() != 0 && group.spinners() == 0) wake_spinner(group);
+  if (group.can_start_processor() && group.spinners() == 0) wake_spinner(group);
 }
 
 // Returns the first of a batch, and queues the rest.
@@ -94,6 +95,27 @@ void age_backlog(machine& m, processor& p, os::nanos now) noexcept {
   if (goroutine* oldest = nullptr; p.unstarted.take_oldest(m, {&oldest, 1}) != 0) push_ring(p, p.ring, *oldest);
 }
 
+// Moves work from the backlog and the global queue into the ring. False if the ring is crowded and there is more.
+bool pull_work_forward(machine& m, processor& p) noexcept {
+  run_batch batch;
+  const auto queue_ahead = [&](std::size_t count) {
+    for (goroutine* const each : std::span{batch}.first(count)) push_ring(p, p.ring, *each);
+  };
+  const auto room = [&] { return crowded - std::min(p.ring.size(), crowded); };
+  queue_ahead(p.unstarted.take_oldest(m, std::span{batch}.first(std::max(room(), 1U))));
+  if (room() == 0) return p.home->queue().empty();
+  queue_ahead(p.home->queue().take(std::span{batch}.first(room()), 1));
+  return true;
+}
+
+// It writes only on a change, since the Ps share these cache lines.
+void note_place(const processor& p) noexcept {
+  std::atomic<os::cpu_place>& noted = p.home->places[p.index];
+  if (const os::cpu_place here = os::current_place(); noted.load(std::memory_order_relaxed) != here) {
+    noted.store(here, std::memory_order_relaxed);
+  }
+}
+
 bool is_turn_of_suspended(processor& p, std::optional<priority> running, os::nanos now) noexcept {
   const bool any = p.home->suspended.count_of(p.favoured) != 0;
   if (p.turn_began == 0 || !any) p.turn_began = now;
@@ -102,8 +124,8 @@ bool is_turn_of_suspended(processor& p, std::optional<priority> running, os::nan
   return now - p.turn_began >= (p.has_prompt ? 2 * time_slice : time_slice);
 }
 
-// A borrowed P runs only what could not wait.
-bool has_use_for_loan(processor& p, std::optional<priority> running) noexcept {
+// A P that is borrowed, or must rest, runs only what could not wait.
+bool has_pressing_work(processor& p, std::optional<priority> running) noexcept {
   const bool urgent = running == priority::urgent || has_queued(p, priority::urgent);
   p.favoured = urgent ? priority::urgent : priority::normal;
   return urgent || p.has_prompt || p.peek_next() != nullptr;
@@ -153,16 +175,13 @@ void enqueue_prompt(processor& p, std::span<goroutine* const> woken) noexcept {
   if (p.prompt.size() > 1) call_thief(*p.home, 0);
 }
 
-bool pull_work_forward(machine& m, processor& p) noexcept {
-  run_batch batch;
-  const auto queue_ahead = [&](std::size_t count) {
-    for (goroutine* const each : std::span{batch}.first(count)) push_ring(p, p.ring, *each);
-  };
-  const auto room = [&] { return crowded - std::min(p.ring.size(), crowded); };
-  queue_ahead(p.unstarted.take_oldest(m, std::span{batch}.first(std::max(room(), 1U))));
-  if (room() == 0) return p.home->queue().empty();
-  queue_ahead(p.home->queue().take(std::span{batch}.first(room()), 1));
-  return true;
+void enqueue_yielding(machine& m, processor& p, goroutine& self) noexcept {
+  processor_group& group = *p.home;
+  if (self.lane() != p.own_lane || ((!group.queue().empty() || !p.unstarted.empty()) && !pull_work_forward(m, p))) {
+    return dispatch(self);
+  }
+  // Alone, it runs again at once.
+  if (push_ring(p, p.ring, self) != 0 || p.peek_next() != nullptr) wake_spinner(group);
 }
 
 void make_next_slowly(machine& m, processor& p, goroutine& runnable) noexcept {
@@ -172,7 +191,7 @@ void make_next_slowly(machine& m, processor& p, goroutine& runnable) noexcept {
   }
   const std::uint8_t credit = p.sharing_credit.load(std::memory_order_relaxed);
   p.sharing_credit.store(static_cast<std::uint8_t>(credit - 1), std::memory_order_relaxed);
-  if (p.home->idle() + p.home->spinners() != 0 && p.ring.size() == 0) return enqueue(m, p, runnable);
+  if (p.home->has_free_processor() && p.ring.size() == 0) return enqueue(m, p, runnable);
   p.set_next(&runnable);
 }
 
@@ -203,17 +222,18 @@ bool upkeep(machine& m, processor& p, std::optional<priority> running) noexcept 
     enqueue_prompt(p, {woken.data(), group.prompt.take(woken, group.procs())});
   }
   if (group.poller.is_in_use() && !p.has_prompt && time_since_poll(group, now) >= poll_period) poll_now(m, group, now);
+  if (group.procs() > 2) note_place(p);
   if (!p.unstarted.empty()) age_backlog(m, p, now);
   // Relaxed, here and below: hints that a later upkeep will see.
   if (const std::uint32_t trims = group.trims.load(std::memory_order_relaxed); trims != p.trims) {
     p.trims = trims;
     p.stacks.flush();
   }
-  const bool borrowed = p.lender.load(std::memory_order_relaxed) != nullptr;
-  if (group.has_priorities() && !borrowed) choose_class(m, p, running, now);
+  const bool leaving = p.lender.load(std::memory_order_relaxed) != nullptr || must_rest(p);
+  if (group.has_priorities() && !leaving) choose_class(m, p, running, now);
   const bool keeps =
-      p.index < group.procs() && (borrowed ? has_use_for_loan(p, running) : !is_turn_of_suspended(p, running, now));
-  if (borrowed || !keeps || p.favoured != priority::normal) p.picks_to_upkeep = 0;
+      p.index < group.procs() && (leaving ? has_pressing_work(p, running) : !is_turn_of_suspended(p, running, now));
+  if (leaving || !keeps || p.favoured != priority::normal) p.picks_to_upkeep = 0;
   return keeps;
 }
 

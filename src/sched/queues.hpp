@@ -36,18 +36,19 @@ void enqueue(machine& m, processor& p, goroutine& runnable) noexcept;
 // Queues goroutines that a timer or a descriptor woke, ahead of the P's other work.
 void enqueue_prompt(processor& p, std::span<goroutine* const> woken) noexcept;
 
-// Moves work from the backlog and the global queue into the ring. False if the ring is crowded and there is more.
-[[nodiscard]] bool pull_work_forward(machine& m, processor& p) noexcept;
-
 // Queues a goroutine that has had its turn behind what is waiting for this P.
-WEFT_INLINE void enqueue_yielding(machine& m, processor& p, goroutine& self) noexcept {
+void enqueue_yielding(machine& m, processor& p, goroutine& self) noexcept;
+
+// The same, if a place in the ring is all that it takes.
+[[nodiscard]] WEFT_INLINE bool enqueue_yielding_quickly(processor& p, goroutine& self) noexcept {
   processor_group& group = *p.home;
-  if (self.lane() != p.own_lane || ((!group.queue().empty() || !p.unstarted.empty()) && !pull_work_forward(m, p)))
-      [[unlikely]] {
-    return dispatch(self);
+  if (self.lane() != p.own_lane || !group.queue().empty() || !p.unstarted.empty()) return false;
+  const std::uint32_t queued = p.ring.size();
+  if (queued == run_ring::capacity || (group.can_start_processor() && (queued != 0 || p.peek_next() != nullptr))) {
+    return false;
   }
-  // Alone, it runs again at once.
-  if ((push_ring(p, p.ring, self) != 0 || p.peek_next() != nullptr) && group.idle() != 0) wake_spinner(group);
+  p.ring.push(&self);
+  return true;
 }
 
 void make_next_slowly(machine& m, processor& p, goroutine& runnable) noexcept;
@@ -67,19 +68,31 @@ inline void make_next(machine& m, goroutine& runnable) noexcept {
 
 void move_work_to_global(detail::thread_state& thread, processor& p) noexcept;
 
+// Relaxed: a hint.
+[[nodiscard]] inline bool must_rest(const processor& p) noexcept {
+  return p.home->is_too_wide() && p.resting.load(std::memory_order_relaxed);
+}
+
 [[nodiscard]] goroutine* pick_slowly(machine& m, processor& p) noexcept;
+
+// Null unless the choice is plain.
+[[nodiscard]] WEFT_INLINE goroutine* pick_quickly(machine& m, processor& p) noexcept {
+  if (--p.picks_to_upkeep <= 0 || p.has_prompt) [[unlikely]] {
+    return nullptr;
+  }
+  if (p.peek_next() != nullptr) return p.take_next();
+  goroutine* const next = (p.tick + 1) % global_turn != 0 ? p.ring.pop() : nullptr;
+  if (next != nullptr) {
+    ++p.tick;
+    m.slices.add();
+  }
+  return next;
+}
 
 // The next goroutine to run. Null if there is none, or if the M should give the P away.
 [[nodiscard]] WEFT_INLINE goroutine* pick(machine& m, processor& p) noexcept {
-  if (--p.picks_to_upkeep > 0 && !p.has_prompt) [[likely]] {
-    if (p.peek_next() != nullptr) return p.take_next();
-    if (goroutine* const next = (p.tick + 1) % global_turn != 0 ? p.ring.pop() : nullptr) {
-      ++p.tick;
-      m.slices.add();
-      return next;
-    }
-  }
-  return pick_slowly(m, p);
+  goroutine* const next = pick_quickly(m, p);
+  return next != nullptr ? next : pick_slowly(m, p);
 }
 
 // The P's regular duties: timers, descriptors, caches, priorities. False if the M should give the P away.

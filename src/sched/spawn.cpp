@@ -205,7 +205,7 @@ void wind_up_goroutine() noexcept {
   sched::destroy_locals(sched::caller());
   const scope entered{call::stays};
   machine& m = machine::of(entered.thread());
-  m.running().status.store(sched::g_status::dead, std::memory_order_relaxed);  // dumps leave it out from now on
+  m.running().set_status(sched::g_status::dead);  // dumps leave it out from now on
   sched::count_as_finished(m, m.running());
 }
 

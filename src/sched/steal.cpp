@@ -12,6 +12,7 @@
 #include "sched/lifetime.hpp"
 #include "sched/polling.hpp"
 #include "sched/queues.hpp"
+#include "sched/victim_order.hpp"
 
 namespace weft::sched {
 namespace {
@@ -38,6 +39,7 @@ bool keep(machine& m, processor& p, run_ring& into, const processor& victim,
     push_ring(p, into, *each);
   }
   m.steals.add();
+  m.add_friction(detail::cache_miss_cost * static_cast<std::uint32_t>(taken.size() + 2));
   report({.kind = event_kind::stole,
           .count = static_cast<std::uint32_t>(taken.size()),
           .m = &m,
@@ -53,16 +55,15 @@ bool steal_queued(machine& m, processor& p, processor& victim) noexcept {
          keep(m, p, p.ring, victim, {batch.data(), victim.ring.take_half(batch)});
 }
 
-// Calls `visit` for at most `most` of the other Ps of the group, from a random one on, until it returns true.
+// Calls `visit` for the other Ps of the group until it returns true.
 template <std::predicate<processor&> Visit>
-bool any_victim(machine& m, const processor& p, std::uint32_t most, Visit visit) noexcept {
+bool any_victim(machine& m, const processor& p, Visit visit) noexcept {
   const std::span<processor* const> all = p.home->processors();
   const auto count = static_cast<std::uint32_t>(all.size());
-  for (std::uint32_t left = std::min(count, most), index = m.random.below(count); left != 0; --left) {
-    if (++index == count) index = 0;
-    if (all[index] != &p && visit(*all[index])) return true;
-  }
-  return false;
+  return visit_nearest_first(
+      count, p.index, m.random.below(count),
+      [&](std::uint32_t index) { return p.home->places[index].load(std::memory_order_relaxed); },
+      [&](std::uint32_t index) { return visit(*all[index]); });
 }
 
 // One victim's short queue, as it was at one moment.
@@ -150,11 +151,11 @@ class thief {
 
   [[nodiscard]] bool has_own_business(nanos now) const noexcept {
     return group_.has_global_work() || p_.timers.next_due() <= now || group_.suspended.size() != 0 ||
-           p_.index >= group_.procs() || exiting.load(std::memory_order_relaxed);
+           p_.index >= group_.procs() || must_rest(p_) || exiting.load(std::memory_order_relaxed);
   }
 
   [[nodiscard]] bool visit_victims(nanos now) noexcept {
-    return any_victim(m_, p_, most_procs, [&](processor& victim) { return visit(victim, now); });
+    return any_victim(m_, p_, [&](processor& victim) { return visit(victim, now); });
   }
 
   [[nodiscard]] bool visit(processor& victim, nanos now) noexcept {
@@ -194,9 +195,18 @@ class thief {
 }  // namespace
 
 bool steal_at_once(machine& m, processor& p) noexcept {
-  constexpr std::uint32_t most_victims = 4;
-  return any_victim(m, p, most_victims,
-                    [&](processor& victim) { return victim.has_queued_work() && steal_queued(m, p, victim); });
+  int visits_left = 4;
+  bool stolen = false;
+  static_cast<void>(any_victim(m, p, [&](processor& victim) {
+    stolen = victim.has_queued_work() && steal_queued(m, p, victim);
+    return stolen || --visits_left == 0;
+  }));
+  return stolen;
+}
+
+void fire_others_timers(machine& m, processor& p) noexcept {
+  const os::nanos now = os::now();
+  for (processor* const other : p.home->processors()) fire_timers(m, p, *other, now);
 }
 
 bool search(machine& m, processor& p) noexcept {

@@ -15,4 +15,7 @@ inline constexpr os::nanos longest_spin = 40 * os::microsecond;
 // Takes whatever is queued at one of a few other Ps, without spinning. For a P that would otherwise run batch work.
 [[nodiscard]] bool steal_at_once(machine& m, processor& p) noexcept;
 
+// Fires the due timers of every P of the group, onto `p`.
+void fire_others_timers(machine& m, processor& p) noexcept;
+
 }  // namespace weft::sched

@@ -56,9 +56,7 @@ bool watch(machine& m) noexcept {
   detail::real_atomics::full_fence();
   detail::wake_list woken;
   if (const os::nanos next = group.next_timer(); next > now && m.p() == nullptr) {
-    group.poller.wake_by(next);
-    group.poller.collect(m, woken, true);
-    now = os::now();
+    now = group.poller.wait(m, woken, next, now);
     group.last_poll.store(now, std::memory_order_relaxed);
   }
   const bool summoned = m.p() != nullptr;
@@ -102,6 +100,8 @@ goroutine* find_work(machine& m, processor& p) noexcept {
   }
   for (;;) {
     stop_if_exiting();
+    // A watcher that has woken for a timer must get to it even on a P that is to rest.
+    if (m.is_spinning() && must_rest(p)) fire_others_timers(m, p);
     const bool keeps = upkeep(m, p);
     if (goroutine* const found = keeps ? pick_slowly(m, p) : nullptr) {
       if (m.is_spinning()) {
@@ -116,6 +116,7 @@ goroutine* find_work(machine& m, processor& p) noexcept {
     if (group.has_global_work()) continue;
     if (!poll_now(m, group, p.last_upkeep.load(std::memory_order_relaxed)) && !search(m, p)) break;
   }
+  if (must_rest(p)) move_work_to_global(m, p);
   reassignment moves{group};
   static_cast<void>(moves.detach(m));
   if (p.lender.load(std::memory_order_relaxed) != nullptr) {

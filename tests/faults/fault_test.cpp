@@ -25,6 +25,7 @@ struct fault_case {
 void PrintTo(const fault_case& shown, std::ostream* stream) { *stream << shown.fault; }
 
 const std::vector<fault_case> cases{
+    {"cpu_clocks"},
     {"mmap", dies("cannot map"), dies("cannot map")},
     {"munmap"},
     {"madvise"},

@@ -13,6 +13,10 @@
 
 namespace weft::detail {
 
+// Roughly, in nanoseconds.
+inline constexpr std::uint32_t cache_miss_cost = 200;
+inline constexpr std::uint32_t heavy_fence_cost = 8000;
+
 // Ending a bias costs about a thousand atomic operations. It is granted after 2^8 turns in a row, and each time
 // that it is ended the next takes twice as many, up to 2^15 (spsc, mutex and ring at two processors).
 template <class Atomics, class Thread, unsigned FirstPatience = 8, unsigned LastPatience = 15>
@@ -47,14 +51,16 @@ class basic_biased_lock {
   [[gnu::noinline]] void lock_unbiased(Thread& self) noexcept {
     // Acquire: pairs with the release in unlock().
     if (taken_.exchange(true, std::memory_order_acquire)) [[unlikely]] {
-      wait_for_turn();
+      wait_for_turn(self);
     }
     // Relaxed: owner_ changes only under taken_.
     Thread* const owner = owner_.load(std::memory_order_relaxed);
     if (owner != nullptr && owner != &self) [[unlikely]] {
       end_bias(*owner);
+      self.add_friction(heavy_fence_cost);
     }
     if (last_thread_ != self.number) {
+      if (last_thread_ != 0) self.add_friction(cache_miss_cost);
       last_thread_ = self.number;
       streak_ = 0;
     } else if (++streak_ >> (FirstPatience + biases_ended_) != 0) [[unlikely]] {
@@ -63,10 +69,11 @@ class basic_biased_lock {
     }
   }
 
-  [[gnu::noinline]] void wait_for_turn() noexcept {
+  [[gnu::noinline]] void wait_for_turn(Thread& self) noexcept {
     unsigned round = 0;
     do {
       Atomics::back_off(round++);
+      self.add_friction(2 * cache_miss_cost);
     } while (taken_.load(std::memory_order_relaxed) || taken_.exchange(true, std::memory_order_acquire));
   }
 

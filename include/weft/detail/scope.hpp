@@ -37,6 +37,12 @@ struct thread_state {
   std::atomic<std::uint32_t> calls{0};  // tells thieves and the monitor how fine-grained the work is
   std::atomic<const void*> held_lock{nullptr};
   std::uint32_t number = 0;
+  std::atomic<std::uint32_t> friction{0};
+
+  // Notes about how many nanoseconds it has lost to sharing data with another core. Relaxed: a hint to the monitor.
+  void add_friction(std::uint32_t lost) noexcept {
+    friction.store(friction.load(std::memory_order_relaxed) + lost, std::memory_order_relaxed);
+  }
 };
 
 using biased_lock = basic_biased_lock<real_atomics, thread_state>;

@@ -1,0 +1,75 @@
+// Sampling, and choosing the Ps that rest. Relaxed accesses are under the group's lock, or are hints.
+#include "preempt/governor.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace weft::preempt {
+namespace {
+
+using os::nanos;
+using sched::machine;
+using sched::processor;
+
+constexpr nanos sample_length = 750 * os::microsecond;
+// With more work than this for each call, a second core pays (a worker pool over one channel).
+constexpr nanos fine_call = 300;
+
+}  // namespace
+
+nanos governor::round(nanos now) noexcept {
+  if (group_.procs() < 2 && !policy_.is_engaged()) return os::never;
+  if (now - sampled_at_ >= sample_length) narrow_to(policy_.step(sample(now)));
+  return policy_.is_engaged() ? sampled_at_ + os::millisecond : os::never;
+}
+
+void governor::rest() noexcept { narrow_to(policy_.step({})); }
+
+work_sample governor::sample(nanos now) noexcept {
+  work_sample sum{.length = now - sampled_at_, .procs = group_.procs()};
+  bool all_fine = !group_.hurried.load(std::memory_order_relaxed) && group_.queues[priority::batch].empty();
+  const os::locked guard{group_.lock};
+  for (processor* const p : group_.processors()) {
+    const machine* const owner = p->owner.load(std::memory_order_relaxed);
+    const sched::work_count total = owner != nullptr ? p->work_offset + owner->work() : p->work_offset;
+    const sched::work_count done = total - std::exchange(p->sampled_work, total);
+    const nanos busy_total = p->busy_time(now);
+    const nanos busy = busy_total - std::exchange(p->sampled_busy_time, busy_total);
+    p->sampled_switches = done.switches;
+    sum.calls += done.calls;
+    sum.friction += done.friction;
+    if (busy > sum.length / 10) ++sum.active;
+    const bool computes = owner != nullptr && owner->runs_goroutine() && busy > sum.length / 2 &&
+                          2 * fine_call * done.calls < busy && done.friction < busy / 100;
+    all_fine = all_fine && !computes;
+  }
+  // Threads take turns when there are more Ps than CPUs, so then a silent one proves nothing.
+  const auto cores = std::min(std::max(sum.active, 1U), os::usable_cpus());
+  sum.fine_grained =
+      (all_fine || sum.active > cores) && static_cast<nanos>(sum.calls) * fine_call >= sum.length * cores;
+  sampled_at_ = now;
+  return sum;
+}
+
+void governor::narrow_to(std::uint32_t width) noexcept {
+  if (group_.width.load(std::memory_order_relaxed) != width) group_.width.store(width, std::memory_order_relaxed);
+  if (!group_.is_too_wide()) return;
+  const os::locked guard{group_.lock};
+  std::array<std::pair<std::uint32_t, processor*>, sched::most_procs> running;
+  std::size_t count = 0;
+  for (processor* const p : group_.processors()) {
+    p->resting.store(true, std::memory_order_relaxed);
+    // One that seldom switches may not come to its scheduler soon, so those keep running.
+    if (const machine* const owner = p->owner.load(std::memory_order_relaxed)) {
+      running[count++] = {owner->runs_goroutine() ? p->sampled_switches : UINT32_MAX, p};
+    }
+  }
+  std::ranges::sort(std::span{running}.first(count));
+  for (std::size_t place = 0; place != count; ++place) {
+    processor& p = *running[place].second;
+    p.resting.store(place >= width, std::memory_order_relaxed);
+    if (place >= width) p.owner.load(std::memory_order_relaxed)->ask(detail::request::slice_over);
+  }
+}
+
+}  // namespace weft::preempt
