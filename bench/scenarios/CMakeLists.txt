@@ -9,3 +9,8 @@ foreach(source IN LISTS sources)
   weft_strict(scenario-${name})
   add_dependencies(scenarios scenario-${name})
 endforeach()
+
+find_package(PostgreSQL QUIET)
+if(PostgreSQL_FOUND)
+  target_link_libraries(scenario-pool PRIVATE PostgreSQL::PostgreSQL)
+endif()

@@ -1,0 +1,6 @@
+add_executable(pools-example main.cpp)
+target_link_libraries(pools-example PRIVATE weft::weft)
+weft_strict(pools-example)
+if(WEFT_BUILD_TESTS)
+  weft_add_test(pools-example WEFT_MAXPROCS=2 pools-example)
+endif()
