@@ -84,8 +84,8 @@ bool compare(const char* conninfo) {
   const double tiered = on.reads.latency_ms(0.99);
   const bool is_fast = scenario::report({"read p99 beside slow writes", "ms", shared, tiered,
                                          "at most a fifth of one shared pool's", tiered <= shared / 5});
-  scenario::report(
-      {"write p99", "ms", off.writes.latency_ms(0.99), on.writes.latency_ms(0.99), "none; it is the price", true});
+  std::printf("      its price, the write p99: off %.5g ms, on %.5g ms\n", off.writes.latency_ms(0.99),
+              on.writes.latency_ms(0.99));
   return scenario::report(
              {"failed", "requests", failures(off), failures(on), "0", failures(off) + failures(on) == 0}) &&
          is_fast;

@@ -79,6 +79,8 @@ class balanced_pool {
   [[nodiscard]] result<backend_lease<T>> acquire(const context& ctx, tier which = tier::mixed) {
     if (const std::error_code ended = ctx.err()) return std::unexpected{ended};
     for (balancer::attempt chosen = balancer_.pick();;) {
+      // Those from before the failure would spoil one probe each.
+      if (chosen.is_probe()) pools_[chosen.index()].discard_idle();
       try {
         result<lease<T>> taken = pools_[chosen.index()].acquire(ctx, which);
         if (taken) return backend_lease<T>{std::move(*taken), std::move(chosen)};

@@ -75,6 +75,9 @@ class balancer {
     // The back end's position in the list that the balancer was given.
     [[nodiscard]] std::size_t index() const noexcept { return pick_.index; }
 
+    // Whether it is to find out if an ejected back end has recovered.
+    [[nodiscard]] bool is_probe() const noexcept { return pick_.is_probe; }
+
     // Say how the back end did; only the first word on each counts. Call neither if the outcome says nothing about
     // it, as when the caller cancels.
     void succeeded() noexcept { conclude(true); }

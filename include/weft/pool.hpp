@@ -128,6 +128,9 @@ class pool_base {
   // tier's max_size, or would leave the pool with none.
   void resize(tier which, detail::byte_count size);
 
+  // Destroys every idle resource, for when they are all likely to be broken, as after a server's restart.
+  void discard_idle();
+
   [[nodiscard]] tier_stats stats(tier which = tier::mixed) const;
   [[nodiscard]] const std::string& name() const noexcept;
 

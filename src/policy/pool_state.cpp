@@ -314,13 +314,16 @@ std::vector<any_resource> pool_state::take_oldest(tier owner, std::size_t count)
 
 void pool_state::shed_surplus(guard& held, tier owner) {
   settle();
-  policy::tier_account& own = at(owner).account;
+  const policy::tier_account& own = at(owner).account;
   const std::size_t room = closed_ ? 0 : own.counts.size;
   const std::size_t staying = own.counts.open - own.closing;
-  const std::size_t count = std::min(own.counts.idle, staying - std::min(staying, room));
+  shed(held, owner, std::min(own.counts.idle, staying - std::min(staying, room)));
+}
+
+void pool_state::shed(guard& held, tier owner, std::size_t count) {
   if (count == 0) return;
-  own.counts.idle -= count;
-  own.closing += count;
+  counts(owner).idle -= count;
+  at(owner).account.closing += count;
   std::vector<any_resource> surplus = take_oldest(owner, count);
   held.unlock();
   destroy(owner, std::move(surplus));
@@ -345,6 +348,15 @@ void pool_state::resize(tier which, std::size_t size) {
   check(size > 0 || std::ranges::any_of(all_tiers, stays_open), "resize would make every tier's size 0");
   at(which).account.resize(size);
   shed_surplus(held, which);
+}
+
+void pool_state::discard_idle() {
+  for (const tier which : all_tiers) {
+    guard held = enter();
+    settle();
+    counts(which).discarded += counts(which).idle;
+    shed(held, which, counts(which).idle);
+  }
 }
 
 void pool_state::close() {

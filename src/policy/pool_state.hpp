@@ -37,6 +37,7 @@ class pool_state : public std::enable_shared_from_this<pool_state> {
   // A null resource is one that was discarded.
   void give_back(any_resource resource, tier asker, tier owner) noexcept;
   void resize(tier which, std::size_t size);
+  void discard_idle();
   void close();
   // Call after close(). Waits for the pool's own goroutines.
   void drain() noexcept { tasks_.wait(); }
@@ -115,6 +116,8 @@ class pool_state : public std::enable_shared_from_this<pool_state> {
   [[nodiscard]] std::vector<any_resource> take_oldest(tier owner, std::size_t count);
   // Settles, then destroys the idle resources that the tier has no room for. Releases the lock meanwhile.
   void shed_surplus(guard& held, tier owner);
+  // Destroys the `count` longest idle. Releases the lock meanwhile.
+  void shed(guard& held, tier owner, std::size_t count);
   // Call without the lock, for resources that are counted as closing.
   void destroy(tier owner, std::vector<any_resource> resources);
   void raise_alarm(tier which, const policy::review& due);

@@ -59,7 +59,7 @@ ANY_CALLER_TEST(balancers, a_balanced_pool_leaves_a_dead_back_end_and_returns_to
   };
   weft::balanced_pool<std::string> pool{three, {}, {.ejection = 1ms, .max_ejection = 2ms}, connect};
   std::string names;
-  for (int i = 0; i < 10; ++i) names += *pool.acquire().value();
+  for (int i = 0; i < 10; ++i) names += *pool.acquire(weft::tier::read).value();
   EXPECT_EQ(names, "abcaabacba");
 
   a_is_up = false;
@@ -69,6 +69,7 @@ ANY_CALLER_TEST(balancers, a_balanced_pool_leaves_a_dead_back_end_and_returns_to
     EXPECT_NE(*pool.acquire().value(), "a");
     return pool.pool_of(0).stats().open_failures > 1;
   }));
+  EXPECT_EQ(pool.pool_of(0).stats(weft::tier::read).open, 0);
   a_is_up = true;
   EXPECT_TRUE(eventually([&] { return pool.acquire().value().backend_index() == 0; }));
   EXPECT_FALSE(pool.backends().stats()[0].ejected);

@@ -13,9 +13,11 @@
 namespace weft::http {
 
 struct upstream_options {
-  balancer_options balancing{};
   // The connect time-out is short, so that a host that has vanished does not hold requests up.
-  client_options client{.connect_timeout = std::chrono::seconds{2}};
+  [[nodiscard]] static client_options default_client() { return {.connect_timeout = std::chrono::seconds{2}}; }
+
+  balancer_options balancing{};
+  client_options client = default_client();
   // The most back ends that one request is sent to.
   detail::byte_count max_attempts = 3;
   // Responses that count as a failure of the back end, such as 502 and 503. Any other counts as a success.
