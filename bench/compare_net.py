@@ -22,11 +22,25 @@ def pinned(cpu, *command):
     return ["taskset", "-c", str(cpu), *map(str, command)]
 
 
+def untuned(**settings):
+    """This environment, with `settings` and without those that would change a runtime's defaults."""
+    return {name: value for name, value in os.environ.items() if name not in (*compare.TUNING, "GOMAXPROCS")} | settings
+
+
+def prepare_machine():
+    """Raises the limit on open files, and returns the server's core and the client's."""
+    cpus = sorted(os.sched_getaffinity(0))
+    if len(cpus) < 2:
+        sys.exit("the server and the client need a core each")
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    return cpus[0], cpus[-1]
+
+
 def measure(program, cpus, connections, size, options):
     """One run of one server, which sees a single core and so has one processor."""
-    environment = {name: value for name, value in os.environ.items() if name not in (*compare.TUNING, "GOMAXPROCS")}
     command = pinned(cpus[0], program, "echo-server", 0)
-    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as server:
+    with subprocess.Popen(command, env=untuned(), stdout=subprocess.PIPE, text=True) as server:
         try:
             port = server.stdout.readline().split()[1]
             client = pinned(cpus[1], options.cpp_dir / "echo-load", port, server.pid, connections, size, options.ms)
@@ -50,11 +64,7 @@ def parse_options():
 
 def main():
     options = parse_options()
-    cpus = sorted(os.sched_getaffinity(0))
-    if len(cpus) < 2:
-        sys.exit("compare_net.py: the server and the client need a core each")
-    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    cpus = prepare_machine()
     servers = {"weft": options.cpp_dir / "yardstick", "Go": options.go_dir / "yardstick"}
     servers["epoll"] = options.cpp_dir / "epoll-echo"
     if not options.no_uring:
@@ -65,7 +75,7 @@ def main():
         print(f"running {connections} connections, {size} bytes", file=sys.stderr)
         runs = collections.defaultdict(list)
         for _, (name, program) in itertools.product(range(options.runs), servers.items()):
-            runs[name].append(measure(program, (cpus[0], cpus[-1]), connections, size, options))
+            runs[name].append(measure(program, cpus, connections, size, options))
         medians = {name: {f: statistics.median(run[f] for run in runs[name]) for f in FIGURES} for name in servers}
         for name, figures in medians.items():
             against_floor = compare.times(figures["cpu"] / medians["epoll"]["cpu"])

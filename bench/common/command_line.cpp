@@ -1,4 +1,4 @@
-// The table of workloads, and the parsing of `yardstick WORKLOAD [N] | list | echo-server PORT`.
+// The table of workloads, and the parsing of `yardstick WORKLOAD [N] | list | echo-server PORT | http-server PORT`.
 #include "common/command_line.hpp"
 
 #include <algorithm>
@@ -42,10 +42,10 @@ constexpr auto specifications = std::to_array<specification>({
     {"parked", 100'000, 1, "bytes"},
 });
 
-void dispatch(std::span<char*> arguments, const workload_set& workloads, launcher launch, server echo) {
+void dispatch(std::span<char*> arguments, const workload_set& workloads, launcher launch, const server_set& servers) {
   if (arguments.size() < 2 || arguments.size() > 3) throw std::invalid_argument{"wrong number of arguments"};
   const std::string_view name = arguments[1];
-  if (name == "echo-server" && echo != nullptr) return echo(parse_port(arguments.size() == 3 ? arguments[2] : ""));
+  if (servers.contains(name)) return servers.at(name)(parse_port(arguments.size() == 3 ? arguments[2] : ""));
   if (name == "list") {
     for (const specification& each : specifications) {
       if (workloads.contains(each.name)) std::cout << each.name << '\n';
@@ -76,15 +76,18 @@ std::uint16_t parse_port(std::string_view text) {
   return port;
 }
 
-void announce_echo_server(std::uint16_t port) { std::cout << "echo-server " << port << " port\n" << std::flush; }
+void announce_server(std::string_view name, std::uint16_t port) {
+  std::cout << name << ' ' << port << " port\n" << std::flush;
+}
 
-int run_command(std::span<char*> arguments, const workload_set& workloads, launcher launch, server echo) {
+int run_command(std::span<char*> arguments, const workload_set& workloads, launcher launch, const server_set& servers) {
   try {
-    dispatch(arguments, workloads, launch, echo);
+    dispatch(arguments, workloads, launch, servers);
     std::cout.flush();
     return 0;
   } catch (const std::invalid_argument& error) {
-    std::cerr << "yardstick: " << error.what() << "\nusage: yardstick WORKLOAD [N] | list | echo-server PORT\n";
+    std::cerr << "yardstick: " << error.what()
+              << "\nusage: yardstick WORKLOAD [N] | list | echo-server PORT | http-server PORT\n";
     return 2;
   } catch (const std::exception& error) {
     std::cerr << "yardstick: " << arguments[1] << ": " << error.what() << '\n';

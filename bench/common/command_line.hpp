@@ -19,19 +19,23 @@ using workload_set = std::map<std::string_view, workload>;
 // Calls `body(n)` as a goroutine of the runtime, and returns its result or rethrows.
 using launcher = double (*)(workload body, std::int64_t n);
 
-// Listens on 127.0.0.1:`port`, calls announce_echo_server, and serves until the process is ended.
+// Listens on 127.0.0.1:`port`, calls announce_server, and serves until the process is ended.
 using server = void (*)(std::uint16_t port);
+
+// The servers that a program has, by name: "echo-server" or "http-server".
+using server_set = std::map<std::string_view, server>;
 
 // What an echo server has for each connection.
 inline constexpr std::size_t echo_buffer_size = 4096;
 
-void announce_echo_server(std::uint16_t port);
+void announce_server(std::string_view name, std::uint16_t port);
 
 // These throw std::invalid_argument.
 std::int64_t parse_size(std::string_view text, std::int64_t step);
 std::uint16_t parse_port(std::string_view text);
 
 // Does what `arguments`, the program's name first, ask for. Returns the exit status.
-int run_command(std::span<char*> arguments, const workload_set& workloads, launcher launch, server echo = nullptr);
+int run_command(std::span<char*> arguments, const workload_set& workloads, launcher launch,
+                const server_set& servers = {});
 
 }  // namespace bench

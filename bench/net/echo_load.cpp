@@ -38,12 +38,8 @@ class load {
   load(std::uint16_t port, std::size_t count, std::size_t bytes)
       : message_(bytes), scratch_(bytes), connections_(count) {
     for (std::size_t i = 0; i < bytes; ++i) message_[i] = static_cast<char>(i % 251);
-    const sockaddr_in address = loopback(port);
-    const linger reset{.l_onoff = 1, .l_linger = 0};  // leaves no socket in TIME_WAIT for the next run
     for (connection& each : connections_) {
-      each.descriptor = tcp_socket();
-      checked(setsockopt(each.descriptor, SOL_SOCKET, SO_LINGER, &reset, sizeof reset), "setsockopt");
-      checked(connect(each.descriptor, reinterpret_cast<const sockaddr*>(&address), sizeof address), "connect");
+      each.descriptor = connect_to(port);
       watch(epoll_, each.descriptor, EPOLLIN | EPOLLOUT | EPOLLET, &each);
     }
   }

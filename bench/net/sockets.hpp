@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <concepts>
 #include <cstdint>
+#include <string_view>
 #include <system_error>
 
 #include "common/command_line.hpp"
@@ -33,14 +34,24 @@ inline int tcp_socket() {
   return made;
 }
 
-inline int listen_and_announce(std::uint16_t port) {
+// It is reset when it closes, which leaves no socket in TIME_WAIT for the next run.
+inline int connect_to(std::uint16_t port) {
+  const int made = tcp_socket();
+  const sockaddr_in address = loopback(port);
+  const linger reset{.l_onoff = 1, .l_linger = 0};
+  checked(setsockopt(made, SOL_SOCKET, SO_LINGER, &reset, sizeof reset), "setsockopt");
+  checked(connect(made, reinterpret_cast<const sockaddr*>(&address), sizeof address), "connect");
+  return made;
+}
+
+inline int listen_and_announce(std::string_view name, std::uint16_t port) {
   const int listener = tcp_socket();
   sockaddr_in address = loopback(port);
   socklen_t size = sizeof address;
   checked(bind(listener, reinterpret_cast<sockaddr*>(&address), size), "bind");
   checked(listen(listener, SOMAXCONN), "listen");
   checked(getsockname(listener, reinterpret_cast<sockaddr*>(&address), &size), "getsockname");
-  announce_echo_server(ntohs(address.sin_port));
+  announce_server(name, ntohs(address.sin_port));
   return listener;
 }
 

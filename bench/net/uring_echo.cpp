@@ -27,7 +27,7 @@ struct connection {
 
 void serve(std::uint16_t port) {
   ring queue{4096, IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN};
-  const int listener = listen_and_announce(port);
+  const int listener = listen_and_announce("echo-server", port);
   const auto accept_next = [&] {
     queue.add(nullptr, [=](io_uring_sqe* entry) { io_uring_prep_accept(entry, listener, nullptr, nullptr, 0); });
   };
@@ -54,4 +54,6 @@ void serve(std::uint16_t port) {
 }  // namespace
 }  // namespace bench
 
-int main(int argc, char** argv) { return bench::run_command({argv, argv + argc}, {}, nullptr, bench::serve); }
+int main(int argc, char** argv) {
+  return bench::run_command({argv, argv + argc}, {}, nullptr, {{"echo-server", bench::serve}});
+}

@@ -11,6 +11,7 @@
 
 #include "common/command_line.hpp"
 #include "common/workloads.hpp"
+#include "http/hello_server.hpp"
 #include "weft/load.hpp"
 
 namespace bench {
@@ -110,7 +111,7 @@ void serve_echo(std::uint16_t port) {
   weft::run([=] {
     const auto listener = weft::net::listen("127.0.0.1:" + std::to_string(port));
     if (!listener) throw std::system_error{listener.error()};
-    announce_echo_server(listener->port());
+    announce_server("echo-server", listener->port());
     for (;;) {
       auto accepted = listener->accept();
       if (!accepted) throw std::system_error{accepted.error()};
@@ -127,5 +128,9 @@ double launch(workload body, int64_t n) {
 }  // namespace bench
 
 int main(int argc, char** argv) {
-  return bench::run_command({argv, argv + argc}, bench::all_workloads(), bench::launch, bench::serve_echo);
+  bench::server_set servers{{"echo-server", bench::serve_echo}};
+#ifdef WEFT_BENCH_HTTP
+  servers.emplace("http-server", bench::serve_hello);
+#endif
+  return bench::run_command({argv, argv + argc}, bench::all_workloads(), bench::launch, servers);
 }
