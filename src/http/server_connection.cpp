@@ -48,16 +48,28 @@ void server_connection::run(step next) noexcept {
 }
 
 sequel server_connection::open() {
-  if (stream_.secure() != nullptr && !shake_hands()) return sequel::close;
+  if (stream_.secure() != nullptr) {
+    const result<void> shaken = shake_hands();
+    if (!shaken) return shaken.error() == tls::errc::not_tls ? refuse_plain_http() : sequel::close;
+  }
   if (is_admitted_) return sequel::idle;
   begin_request();
   return server_session{server_}.refuse(stream_, errc::too_many_connections);
 }
 
-bool server_connection::shake_hands() {
+sequel server_connection::refuse_plain_http() {
+  constexpr std::string_view refusal =
+      "HTTP/1.1 400 Bad Request\r\nContent-Type: text/plain\r\nContent-Length: 36\r\nConnection: close\r\n\r\n"
+      "This port speaks TLS; use https://.\n";
+  return stream_.socket().write(refusal) ? sequel::linger : sequel::close;
+}
+
+result<void> server_connection::shake_hands() {
   {
     const std::lock_guard guard{mutex_};
-    if (now() >= idle_deadline() && !stream_.socket().is_readable()) return false;
+    if (now() >= idle_deadline() && !stream_.socket().is_readable()) {
+      return std::unexpected{std::make_error_code(std::errc::timed_out)};
+    }
     is_idle_ = false;
   }
   stream_.socket().set_deadline(server_.options.header_timeout.after(now()));
@@ -67,7 +79,7 @@ bool server_connection::shake_hands() {
     server_.log("TLS handshake with " + stream_.socket().remote_address().to_string() + ": " +
                 shaken.error().message());
   }
-  return shaken.has_value();
+  return shaken;
 }
 
 sequel server_connection::serve() {
@@ -122,7 +134,7 @@ void server_connection::cut() noexcept {
 
 bool server_connection::keep_lingering() {
   if (linger_end_ == time_point{}) {
-    if (stream_.secure() != nullptr && !stream_.secure()->close_write()) return false;
+    if (stream_.secure() != nullptr) stream_.secure()->close_write();
     if (!stream_.socket().close_write()) return false;
     linger_end_ = now() + longest_linger;
   }

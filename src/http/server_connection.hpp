@@ -47,7 +47,8 @@ class server_connection {
   void run_when_readable();
 
   [[nodiscard]] sequel open();
-  [[nodiscard]] bool shake_hands();
+  [[nodiscard]] result<void> shake_hands();
+  [[nodiscard]] sequel refuse_plain_http();
   [[nodiscard]] sequel serve();
   [[nodiscard]] sequel drop_input();
   void become_idle() noexcept;

@@ -7,7 +7,6 @@
 
 #include <weft/http/error.hpp>
 
-#include "framing.hpp"
 #include "server_connection.hpp"
 #include "server_state.hpp"
 
@@ -62,9 +61,9 @@ bool server_session::await_request(server_connection& connection) {
   return count.value_or(0) != 0;
 }
 
-// Some clients send an empty line after a body, which starts no request (RFC 9112, section 2.2).
+// Some clients send an empty line after a body, which starts no request (RFC 9112, section 2.2). It may come in halves.
 bool server_session::has_input() {
-  while (reader_.buffered().starts_with(line_end)) reader_.discard(line_end.size());
+  while (reader_.buffered().starts_with('\r') || reader_.buffered().starts_with('\n')) reader_.discard(1);
   return !reader_.buffered().empty();
 }
 
