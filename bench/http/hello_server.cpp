@@ -38,9 +38,9 @@ void serve_hello(std::uint16_t port) {
   if (const char* const pem = std::getenv("YARDSTICK_PEM"); pem != nullptr && *pem != '\0') {
     options.tls = or_throw(weft::tls::certificate::from_files(pem, pem));
   }
-  const weft::http::server server = or_throw(weft::http::serve("127.0.0.1:" + std::to_string(port), respond, options));
-  announce_server("http-server", server.port());
-  server.wait();
+  const auto running = or_throw(weft::http::serve("127.0.0.1:" + std::to_string(port), respond, options));
+  announce_server("http-server", running.port());
+  running.wait();
 }
 
 }  // namespace bench

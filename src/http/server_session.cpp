@@ -6,6 +6,7 @@
 #include <exception>
 
 #include <weft/http/error.hpp>
+#include <weft/priority.hpp>
 
 #include "server_connection.hpp"
 #include "server_state.hpp"
@@ -43,6 +44,7 @@ sequel server_session::serve(server_connection& connection) {
     while (next == sequel::idle && has_input()) {
       connection.begin_request();
       next = serve_one();
+      set_priority(priority::normal);
     }
     return next;
   });

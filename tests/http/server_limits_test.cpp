@@ -1,8 +1,6 @@
 // What a server does with clients that break the protocol, pass a limit, stall or vanish, and how it shuts down.
 #include <malloc.h>
 
-#include <random>
-
 #include "http/wire.hpp"
 
 namespace weft_test {
@@ -18,11 +16,10 @@ constexpr std::string_view chunked = "Transfer-Encoding: chunked\r\n";
 
 // The refusal must arrive whole, and be the last thing on the connection.
 void expect_refusal(recorded_server& served, const std::string& bytes, int status) {
-  SCOPED_TRACE(bytes.substr(0, 200));
   wire_client client{served};
   const wire_response response = client.ask(bytes);
-  EXPECT_EQ(response.status, status);
-  EXPECT_TRUE(response.has("Connection: close"));
+  ASSERT_EQ(response.status, status) << bytes.substr(0, 200);
+  ASSERT_TRUE(response.has("Connection: close")) << bytes.substr(0, 200);
   EXPECT_EQ(client.rest(), "");
   EXPECT_EQ(served.statuses().back(), status);
 }
@@ -194,9 +191,7 @@ GOROUTINE_TEST(http_limits_solo, an_idle_connection_holds_no_stack_and_no_buffer
 }
 
 GOROUTINE_TEST(http_limits_solo, mangled_requests_end_in_a_closed_connection) {
-  const unsigned seed = std::random_device{}();
-  SCOPED_TRACE("seed " + std::to_string(seed));
-  std::mt19937 random{seed};
+  std::mt19937 random = seeded_random();
   recorded_server served;
   const std::string sound = request_head("POST /echo?a=%41", chunked) + "2;x=y\r\nab\r\n0\r\nT: t\r\n\r\n" +
                             request_head("PUT http://h/echo", "Expect: 100-continue\r\n" + length_line(2)) + "ab";

@@ -1,8 +1,6 @@
 // What a server does with well-behaved clients: the protocol, routing, handlers and contexts.
 #include <sys/socket.h>
 
-#include <random>
-
 #include "http/wire.hpp"
 
 namespace weft_test {
@@ -124,9 +122,7 @@ GOROUTINE_TEST(http_server, an_unread_body_is_never_taken_for_a_request) {
 }
 
 GOROUTINE_TEST(http_server, pipelined_requests_are_answered_in_order_however_they_are_split) {
-  const unsigned seed = std::random_device{}();
-  SCOPED_TRACE("seed " + std::to_string(seed));
-  std::mt19937 random{seed};
+  std::mt19937 random = seeded_random();
   std::string requests;
   std::vector<std::string> bodies;
   for (int i = 0; i < 200; ++i) {

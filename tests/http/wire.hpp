@@ -2,7 +2,9 @@
 // raw bytes, so that it can break the protocol.
 #pragma once
 
+#include <cstdio>
 #include <mutex>
+#include <random>
 #include <string>
 #include <vector>
 
@@ -22,6 +24,13 @@ inline std::string request_head(std::string_view method_and_target, std::string_
 }
 
 inline std::string length_line(std::size_t size) { return "Content-Length: " + std::to_string(size) + "\r\n"; }
+
+// It takes the seed from --gtest_random_seed, or the clock.
+inline std::mt19937 seeded_random() {
+  const int seed = testing::UnitTest::GetInstance()->random_seed();
+  std::printf("seed %d\n", seed);
+  return std::mt19937{static_cast<unsigned>(seed)};
+}
 
 inline http::router usual_routes() {
   http::router routes;

@@ -38,6 +38,7 @@ class shared_function {
 namespace weft::http {
 
 // Made from any callable (request&, response_writer&), such as a router. What it returns is ignored.
+// A priority that it sets lasts until its response has been sent.
 using handler = detail::shared_function<request&, response_writer&>;
 
 // Made from any callable (request&, response_writer&, const handler& next). It may answer by itself, or call `next`,
