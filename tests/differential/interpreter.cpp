@@ -99,7 +99,7 @@ class conductor {
     while (!plan_.allowed.contains(heard_) && count_waiting("rscd") != 0) {
       if (!hear()) return heard_ + "+hung";
     }
-    const outcome ended = heard_;
+    outcome ended = heard_;
     std::size_t releasable = count_waiting("012");
     if (releasable != 0) weft::yield();
     shared_->over = true;

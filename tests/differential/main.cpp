@@ -70,11 +70,14 @@ std::string json(const trial& plan) {
 }
 
 void check(const std::string& runtime, const outcomes& seen, const trial& plan) {
+  const auto fail = [&](const char* verb, const outcome& end) {
+    require(false, runtime + verb + end + " for " + json(plan));
+  };
   for (const outcome& end : seen) {
-    if (!plan.allowed.contains(end)) require(false, runtime + " never to give " + end + " for " + json(plan));
+    if (!plan.allowed.contains(end)) fail(" never to give ", end);
   }
   for (const auto& [end, moves] : plan.required) {
-    if (!seen.contains(end)) require(false, runtime + " to give " + end + " for " + json(plan));
+    if (!seen.contains(end)) fail(" to give ", end);
   }
 }
 

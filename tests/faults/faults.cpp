@@ -1,6 +1,7 @@
 // The table of faults, and the filters that carry them out.
 #include "faults/faults.hpp"
 
+#include <grp.h>
 #include <linux/capability.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -11,8 +12,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <grp.h>
-
 #include <array>
 #include <cerrno>
 #include <cstddef>
@@ -20,6 +19,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <map>
+#include <string>
 #include <vector>
 
 namespace weft_test {
@@ -120,7 +120,7 @@ void become_nobody() {
 void prepare_fault(std::string_view name) {
   if (!faults.contains(name)) {
     std::fputs("no such fault; there are:", stderr);
-    for (const auto& [known, refusals] : faults) std::fprintf(stderr, " %s", known.data());
+    for (const auto& [known, refusals] : faults) std::fprintf(stderr, " %s", std::string{known}.c_str());
     std::fputs("\n", stderr);
     std::_Exit(2);
   }

@@ -60,7 +60,7 @@ GOROUTINE_TEST(races_solo, a_channel_or_a_lock_orders_goroutines_and_nothing_is_
       {[&] { shared_mutex.unlock(); }, [&] { const std::shared_lock lock{shared_mutex}; }},
       {[&] { semaphore.release(); }, [&] { semaphore.acquire(); }},
       {[&] { group.done(); }, [&] { group.wait(); }},
-      {[&] { ctx.cancel(); }, [&] { ctx.wait(); }},
+      {[&] { ctx.cancel(); }, [&] { EXPECT_TRUE(ctx.wait()); }},
   };
   for (const ordering& each : links) EXPECT_EQ(write_then_read(each), 1);  // a report fails the process as it exits
 }

@@ -1,7 +1,10 @@
 add_library(weft_load STATIC load.cpp)
 weft_test_target(weft_load)
 
-add_executable(weft_soak soak.cpp)
+if(NOT TARGET weft::http)
+  return()
+endif()
+add_executable(weft_soak soak.cpp web.cpp)
 weft_test_target(weft_soak)
-target_link_libraries(weft_soak PRIVATE weft_load)
+target_link_libraries(weft_soak PRIVATE weft_load weft::http weft_certificates)
 weft_add_test(soak WEFT_MAXPROCS=2 weft_soak 4)

@@ -10,6 +10,7 @@
 
 #include "programs/scenario.hpp"
 #include "soak/load.hpp"
+#include "soak/web.hpp"
 
 namespace weft_test {
 namespace {
@@ -38,7 +39,7 @@ std::array gauges{
     gauge{"heap KiB", heap_kib, 1024, true},
     gauge{"mappings", mappings, 400, true},
     gauge{"threads", [] { return status_field("Threads:"); }, 64},     // one for each read from the disk
-    gauge{"descriptors", [] { return long{open_descriptors()}; }, 2},  // io_uring's, which close when it is idle
+    gauge{"descriptors", [] { return long{open_descriptors()}; }, 8},  // io_uring's and the pools'
     gauge{"goroutines", [] { return static_cast<long>(weft::goroutine_count()); }, 8},
 };
 
@@ -51,6 +52,7 @@ void run_round(const std::vector<activity>& activities) {
 
 bool soak(steady_clock::duration length) {
   std::vector<activity> activities = runtime_activities();
+  std::ranges::move(web_activities(), std::back_inserter(activities));
   int rounds = 0;
   for (int quarter = 1; quarter <= 4; ++quarter) {
     const auto end = steady_clock::now() + length / 4;
