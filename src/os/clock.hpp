@@ -20,6 +20,10 @@ inline constexpr nanos second = 1'000'000'000;
 // Real time, which the scheduler itself goes by. Deadlines that programs give go by detail::clock_now().
 [[nodiscard]] inline nanos now() noexcept { return read_clock(CLOCK_MONOTONIC); }
 
+// Makes detail::clock_now() give `time` on the calling thread. 0 returns it to real time.
+void set_virtual_time(nanos time) noexcept;
+[[nodiscard]] bool is_time_virtual() noexcept;
+
 [[nodiscard]] constexpr timespec to_timespec(nanos time) noexcept { return {time / second, time % second}; }
 
 }  // namespace weft::os
