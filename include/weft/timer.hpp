@@ -47,6 +47,8 @@ class delayed_call : public counted {
   void destroy() noexcept { delete this; }
   void schedule(nanos deadline);
   [[nodiscard]] bool stop() noexcept;
+  // For whoever has taken its timer out of the wheel unfired.
+  void drop() noexcept;
 
  private:
   virtual void invoke() = 0;

@@ -7,10 +7,12 @@
 
 #include <atomic>
 #include <cstddef>
+#include <optional>
 #include <span>
 
 #include <weft/detail/selection.hpp>
 
+#include "os/random.hpp"
 #include "sched/goroutine.hpp"
 #include "timer/wheel.hpp"
 
@@ -54,7 +56,22 @@ class timer_set {
 
   [[nodiscard]] bool empty(detail::thread_state& thread) noexcept;
 
+  // These three are for a virtual clock, which goes by deadlines and not by the wheel's ticks.
+  // The next deadline, to which the clock must then jump; `never` if none will come. A repeating timer whose firing
+  // is `futile` does not count, and skips the turns before that.
+  using test = bool (*)(detail::thread_state& thread, timer& pending) noexcept;
+  [[nodiscard]] os::nanos advance(detail::thread_state& thread, test futile) noexcept;
+  // Fires one of the timers that are due, by chance. Nothing if none is; else whom it made runnable, or null.
+  [[nodiscard]] std::optional<goroutine*> expire_one(detail::thread_state& thread, os::nanos now,
+                                                     os::random_source& random) noexcept;
+  // Removes any timer without firing it. Null if there is none: the set is then as new.
+  [[nodiscard]] timer* take_any(detail::thread_state& thread) noexcept;
+
  private:
+  // These run under the lock.
+  [[nodiscard]] goroutine* fire(detail::thread_state& thread, timer& due, os::nanos now) noexcept;
+  void start_over() noexcept;
+
   detail::biased_lock lock_;
   // Removing a timer leaves it as it is, so that a time limit which is set and lifted over and over costs no fence.
   std::atomic<os::nanos> next_due_{os::never};

@@ -8,6 +8,7 @@
 #include "sched/park.hpp"
 #include "sched/spawn.hpp"
 #include "sched/timers.hpp"
+#include "sync/timer_kinds.hpp"
 
 namespace weft::detail {
 namespace {
@@ -48,6 +49,13 @@ class clock_core final : public channel_core<time_point> {
     delete this;
   }
 
+  [[nodiscard]] static bool is_unread(thread_state& thread, sched::timer& pending) noexcept {
+    if (pending.fire != send_time) return false;
+    auto& core = *static_cast<clock_core*>(pending.subject);
+    const holding guard{thread, core.lock};
+    return core.size != 0;
+  }
+
  private:
   static goroutine* send_time(thread_state& thread, sched::timer& self, nanos now) noexcept {
     auto& core = *static_cast<clock_core*>(self.subject);
@@ -83,6 +91,15 @@ goroutine* start_sleeper(thread_state& thread, sched::timer& self, nanos /*now*/
 delayed_call*& call_in(void* storage) noexcept { return *static_cast<delayed_call**>(storage); }
 
 }  // namespace
+
+bool is_unread_ticker(thread_state& thread, sched::timer& pending) noexcept {
+  return clock_core::is_unread(thread, pending);
+}
+
+delayed_call* delayed_call_of(sched::timer& any) noexcept {
+  const race::hidden hidden;
+  return any.fire == start_sleeper ? static_cast<delayed_call*>(any.subject) : nullptr;
+}
 
 void sleep_until(nanos deadline) noexcept {
   scope entered{call::may_wait};
@@ -131,17 +148,21 @@ void delayed_call::schedule(nanos deadline) {
   auto& start = *::new (&timer_) sched::timer;
   start.deadline = std::min(deadline, far_off);
   start.fire = start_sleeper;
+  start.subject = this;
   start.sleeper = &runner;
   sched::arm(machine::of(entered.thread()), start, false);
 }
 
 bool delayed_call::stop() noexcept {
-  sched::timer& start = sched::timer::in(timer_);
-  if (!sched::disarm(scope{call::stays}.thread(), start)) return false;
-  discard_goroutine(start.sleeper->storage.data());
+  const bool was_pending = sched::disarm(scope{call::stays}.thread(), sched::timer::in(timer_));
+  if (was_pending) drop();
+  return was_pending;
+}
+
+void delayed_call::drop() noexcept {
+  discard_goroutine(sched::timer::in(timer_).sleeper->storage.data());
   const shared<delayed_call> runners_reference{this};
   drop_callable();
-  return true;
 }
 
 }  // namespace weft::detail

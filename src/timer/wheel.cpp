@@ -62,14 +62,17 @@ unsigned wheel::first_slot() const noexcept {
 nanos wheel::next_due() const noexcept { return size_ == 0 ? never : time_of(buckets_[first_slot()].earliest); }
 
 entry* wheel::pop_due(nanos now) noexcept {
+  entry* const due = first_due(now);
+  if (due != nullptr) remove(*due);
+  return due;
+}
+
+entry* wheel::first_due(nanos now) noexcept {
   while (next_due() <= now) {
     const unsigned slot = first_slot();
     const bucket due = buckets_[slot];
     tick_ = due.earliest;
-    if (slot < slots_per_level) {
-      remove(*due.first);
-      return due.first;
-    }
+    if (slot < slots_per_level) return due.first;
     vacate(slot);
     for (entry* timer = due.first; timer != nullptr;) {
       entry* const next = timer->next;

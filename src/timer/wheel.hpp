@@ -35,6 +35,9 @@ class wheel {
   // Removes the next timer if it is due at `now`. None is ever early.
   [[nodiscard]] entry* pop_due(nanos now) noexcept;
 
+  // The same, but it stays in the wheel. The other timers of its tick follow it through `next`.
+  [[nodiscard]] entry* first_due(nanos now) noexcept;
+
   // No timer is due before this. It is exact unless timers were removed.
   [[nodiscard]] nanos next_due() const noexcept;
 
