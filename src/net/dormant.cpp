@@ -36,8 +36,9 @@ class dormant_call {
     sched::activate(m, runner);
     sched::mark_waiting(m, runner, wait_reason::io);
     net::log_poll("wait read", launched->record_.number, runner.id);
-    launched->enqueue(m, runner);
+    const bool waits = launched->enqueue(m, runner);
     launched->claim_.finish_joining();
+    if (!waits) ready(m, runner);
   }
 
  private:
@@ -46,22 +47,24 @@ class dormant_call {
     return record_.closed || side_.edges != edges_seen_ || side_.is_past_deadline();
   }
 
-  void enqueue(sched::machine& m, goroutine& runner) noexcept {
+  // False if it is due already.
+  [[nodiscard]] bool enqueue(sched::machine& m, goroutine& runner) noexcept {
     waiter_.owner = &runner;
     {
-      waking_guard guard{m, record_.lock};
-      if (is_due() && claim_.win(&waiter_)) return guard.woken.add(waiter_);
+      const holding guard{m, record_.lock};
+      if (is_due() && claim_.win(&waiter_)) return false;
       waiter_.claim = &claim_;
       side_.edge_waiters.push_back(waiter_);
       limit_.deadline = side_.deadline;
     }
-    if (limit_.deadline == never) return;
+    if (limit_.deadline == never) return true;
     limit_.subject = &claim_;
     limit_.sleeper = &runner;
     limit_.fire = [](thread_state& /*thread*/, sched::timer& self, nanos /*now*/) noexcept {
       return static_cast<wait_claim*>(self.subject)->win(&self) ? self.sleeper : nullptr;
     };
     sched::arm(m, limit_, false);
+    return true;
   }
 
   // Returns is_due(), and then has dropped the reference.
