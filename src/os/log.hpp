@@ -22,6 +22,7 @@ class message {
   message& operator<<(untrusted quoted) noexcept;
   message& operator<<(std::integral auto number) noexcept { return append_number(static_cast<long long>(number)); }
 
+  [[nodiscard]] std::string_view text() const noexcept { return {text_.data(), size_}; }
   void print() noexcept;
   [[noreturn]] void abort() noexcept;
 

@@ -97,6 +97,7 @@ class monitor {
     if (const bool works = can_suspend(); std::exchange(signals_work_, works) && !works) cancel_signals();
     retaker::outcome outcome;
     for (processor_group* const group : sched::groups()) {
+      if (group->is_simulated()) continue;
       std::optional<group_watch>& own = groups_[group->index];
       if (!own) own.emplace(retaker{self_, *group, signals_work_}, governor{*group});
       outcome.wake_by = std::min(outcome.wake_by, own->width.round(now));

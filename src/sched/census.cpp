@@ -76,6 +76,10 @@ os::message& describe(os::message& text, const goroutine& self) noexcept {
   return extras != nullptr && !extras->name.empty() ? text << " \"" << os::untrusted{extras->name} << "\"" : text;
 }
 
+os::message& describe_escape(os::message& text, const goroutine& self) noexcept {
+  return describe_current_exception(describe(text << "an exception escaped ", self) << ": ");
+}
+
 os::message& describe_current_exception(os::message& text) noexcept {
   const std::type_info* const type = abi::__cxa_current_exception_type();
   if (type == nullptr) return text << "a forced unwind, as by pthread_exit";

@@ -14,6 +14,9 @@ os::message& describe(os::message& text, const goroutine& self) noexcept;
 // In a catch block: appends the exception's type, and what() if it has one.
 os::message& describe_current_exception(os::message& text) noexcept;
 
+// In a catch block: appends that the exception has escaped `self`, and what it is.
+os::message& describe_escape(os::message& text, const goroutine& self) noexcept;
+
 // A header line for each live goroutine, in the order of their ids.
 [[nodiscard]] std::string list_goroutines();
 

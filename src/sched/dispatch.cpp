@@ -7,6 +7,7 @@
 
 #include "sched/lifetime.hpp"
 #include "sched/priorities.hpp"
+#include "sched/simulation.hpp"
 
 namespace weft::sched {
 namespace {
@@ -17,6 +18,7 @@ void deliver(std::span<goroutine* const> batch, bool prompt) noexcept {
   if (exiting.load()) return;
   const priority level = batch.front()->level();
   processor_group* group = groups()[group_index_of(batch.front()->lane())];
+  if (group->is_simulated()) return deliver_to_simulation(*group, batch);
   if (group->is_closed()) {
     group = &main_group;
     for (goroutine* const each : batch) each->set_lane(make_lane(main_group.index, level));

@@ -33,6 +33,7 @@ enum class group_kind : std::uint8_t {
   dedicated,   // its Ps are taken from the main group's
   background,  // its Ps are extra, and its threads have the lowest priority
   exclusive,   // one P from the main group's, one thread and one goroutine, which is never preempted
+  simulated,   // a test's; see simulation.hpp
 };
 
 struct processor_group {
@@ -49,8 +50,9 @@ struct processor_group {
   [[nodiscard]] std::string_view title() const noexcept { return kind == group_kind::main ? "main" : name; }
 
   // What would run in a closed group runs in the main one.
-  [[nodiscard]] bool is_closed() const noexcept { return procs() == 0 && kind != group_kind::main; }
-  [[nodiscard]] bool is_preempted() const noexcept { return kind != group_kind::exclusive; }
+  [[nodiscard]] bool is_closed() const noexcept { return procs() == 0 && kind != group_kind::main && !is_simulated(); }
+  [[nodiscard]] bool is_simulated() const noexcept { return kind == group_kind::simulated; }
+  [[nodiscard]] bool is_preempted() const noexcept { return kind != group_kind::exclusive && !is_simulated(); }
 
   // Positive if it may start more Ps; see `width`.
   [[nodiscard]] std::int64_t room() const noexcept {

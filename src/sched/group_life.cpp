@@ -70,6 +70,13 @@ processor_group& open_group(group_kind kind, std::string_view name, std::uint32_
   return group;
 }
 
+processor_group& open_simulated_group() {
+  static_cast<void>(max_procs());  // starts the runtime
+  processor_group& group = record_for(group_kind::simulated, "weft::testing");
+  add_uncounted_processor(group);
+  return group;
+}
+
 void change_group(processor_group& group, std::uint32_t procs) {
   if (!resize_group(group, procs)) refuse_procs(procs);
   await_surplus(group);
@@ -95,7 +102,7 @@ void close_group(processor_group& group) noexcept {
 void move_caller_to(const processor_group& group) noexcept {
   detail::scope entered{detail::call::may_wait};
   machine& m = machine::of(entered.thread());
-  if (&m.group() == &group || (group.is_closed() && &m.group() == &main_group)) return;
+  if (&m.group() == &group || m.group().is_simulated() || (group.is_closed() && &m.group() == &main_group)) return;
   m.running().set_lane(make_lane(group.index, m.running().level()));
   entered.switch_away(detail::plan_yield(m));
 }

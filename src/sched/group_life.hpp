@@ -15,13 +15,16 @@ namespace weft::sched {
 [[nodiscard]] processor_group& open_group(group_kind kind, std::string_view name, std::uint32_t procs,
                                           const os::cpu_mask& cpus);
 
+// Makes the one group that tests run in. It is never closed. Throws as open_group() does.
+[[nodiscard]] processor_group& open_simulated_group();
+
 // Throws usage_error, with nothing changed, if there are not enough Ps. Waits until the surplus ones have stopped.
 void change_group(processor_group& group, std::uint32_t procs);
 
 // Waits until its Ps have stopped. Its goroutines, timers and descriptors go to the main group.
 void close_group(processor_group& group) noexcept;
 
-// For a goroutine, which may have to wait for a P there.
+// For a goroutine, which may have to wait for a P there. One in a simulation stays there.
 void move_caller_to(const processor_group& group) noexcept;
 
 }  // namespace weft::sched

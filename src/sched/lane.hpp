@@ -24,4 +24,7 @@ enum class lane : std::uint8_t {};
 
 inline constexpr lane main_lane = make_lane(0, priority::normal);
 
+// No goroutine has it: there are three priorities.
+inline constexpr lane empty_lane{3};
+
 }  // namespace weft::sched

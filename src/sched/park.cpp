@@ -10,6 +10,7 @@
 #include "sched/lifetime.hpp"
 #include "sched/queues.hpp"
 #include "sched/services.hpp"
+#include "sched/simulation.hpp"
 #include "sched/spawn.hpp"
 
 namespace weft::sched {
@@ -222,6 +223,10 @@ thread_state* serve_requests(thread_state& thread, call kind, bool nested) noexc
   machine& m = machine::of(thread);
   if (m.is_asked(request::fence)) real_atomics::full_fence();
   for (unsigned round = 0; m.is_asked(request::frozen); ++round) real_atomics::back_off(round);
+  if (m.group().is_simulated() && m.runs_goroutine()) {
+    sched::current_simulation->on_call(m, nested);
+    return &m;
+  }
   if (nested) return &m;
   if (m.is_asked(request::give_way)) {
     m.clear(request::give_way);

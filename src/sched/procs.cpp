@@ -65,19 +65,24 @@ void expect_thieves(const machine& caller, processor& first) noexcept {
 }
 
 // Under `sizing`, inside a scope.
-void set_procs(processor_group& group, std::uint32_t procs) noexcept {
-  if (procs == group.procs()) return;
-  if (procs > 1 && group.processors().size() == 1) expect_thieves(machine::of(*detail::this_thread()), *group.all[0]);
+void make_processors(processor_group& group, std::uint32_t procs) noexcept {
   for (auto index = static_cast<std::uint32_t>(group.processors().size()); index < procs; ++index) {
     auto& made = os::make_immortal<processor>("a processor");
     made.home = &group;
-    made.own_lane = make_lane(group.index, priority::normal);
+    made.own_lane = group.is_simulated() ? empty_lane : make_lane(group.index, priority::normal);
     made.index = index;
     made.number = procs_made++;
     made.ring.set_alone(procs == 1 && detail::real_atomics::has_heavy_fence());
     group.all[index] = &made;
     group.made.store(index + 1, std::memory_order_release);  // pairs with processors()
   }
+}
+
+// Under `sizing`, inside a scope.
+void set_procs(processor_group& group, std::uint32_t procs) noexcept {
+  if (procs == group.procs()) return;
+  if (procs > 1 && group.processors().size() == 1) expect_thieves(machine::of(*detail::this_thread()), *group.all[0]);
+  make_processors(group, procs);
   reassignment{group}.resize(procs);
 }
 
@@ -148,9 +153,20 @@ bool resize_group(processor_group& group, std::uint32_t procs) noexcept {
   return true;
 }
 
+void add_uncounted_processor(processor_group& group) noexcept {
+  const detail::scope entered{detail::call::stays};
+  const os::locked guard{sizing};
+  make_processors(group, 1);
+}
+
 void await_surplus(const processor_group& group) noexcept {
   while ((surplus_runs(group) || surplus_runs(main_group)) && !exiting.load()) {
-    weft::sleep_for(std::chrono::microseconds{50});
+    constexpr os::nanos pause = 50 * os::microsecond;
+    if (os::is_time_virtual()) {
+      os::sleep(pause);
+    } else {
+      weft::sleep_for(std::chrono::nanoseconds{pause});
+    }
   }
 }
 
@@ -160,8 +176,10 @@ namespace weft {
 
 int max_procs() {
   sched::start_runtime();
-  // An idle runtime does not look for changes, so that it can sleep.
-  if (sched::follows_machine() && os::now() - sched::refreshed_at.load() > os::second) sched::refresh_procs();
+  // An idle runtime does not look for changes, so that it can sleep. Nor does a test, whose steps must repeat.
+  if (sched::follows_machine() && !os::is_time_virtual() && os::now() - sched::refreshed_at.load() > os::second) {
+    sched::refresh_procs();
+  }
   return static_cast<int>(sched::total_procs.load());
 }
 

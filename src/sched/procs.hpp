@@ -18,6 +18,9 @@ void refresh_procs();
 // with none. Surplus Ps stop a little later.
 [[nodiscard]] bool resize_group(processor_group& group, std::uint32_t procs) noexcept;
 
+// Gives the simulated group its P.
+void add_uncounted_processor(processor_group& group) noexcept;
+
 // Waits until no surplus P runs, in this group or in the main one. Call outside a scope.
 void await_surplus(const processor_group& group) noexcept;
 

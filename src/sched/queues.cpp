@@ -211,6 +211,7 @@ void fire_timers(machine& m, processor& p, processor& source, os::nanos now) noe
 
 bool upkeep(machine& m, processor& p, std::optional<priority> running) noexcept {
   processor_group& group = *p.home;
+  if (group.is_simulated()) return false;
   const os::nanos now = os::now();
   m.note_time(now);
   pace_upkeep(m, p, now);

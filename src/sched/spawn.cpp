@@ -14,6 +14,7 @@
 #include "sched/lifetime.hpp"
 #include "sched/park.hpp"
 #include "sched/queues.hpp"
+#include "sched/simulation.hpp"
 
 namespace weft::sched {
 namespace {
@@ -28,9 +29,9 @@ std::size_t stack_size_of(const goroutine& unstarted) noexcept {
 }
 
 [[noreturn, gnu::cold]] void die_of_exception(const goroutine& self) noexcept {
+  if (os::is_time_virtual()) current_simulation->on_exception(self);
   os::message text;
-  describe(text << "an exception escaped ", self) << ": ";
-  describe_current_exception(text).print();
+  describe_escape(text, self).print();
   std::terminate();
 }
 
@@ -118,7 +119,8 @@ std::unique_ptr<g_extras> extras_for(const go_options& options) {
 
 lane lane_for(const machine& parent, const go_options& options) noexcept {
   const std::uint32_t inherited = group_index_of(parent.children.load(std::memory_order_relaxed));
-  return make_lane(options.group != nullptr ? options.group->number() : inherited, options.priority);
+  const bool moves = options.group != nullptr && !parent.group().is_simulated();
+  return make_lane(moves ? options.group->number() : inherited, options.priority);
 }
 
 }  // namespace

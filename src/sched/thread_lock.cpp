@@ -17,7 +17,7 @@ void lock_os_thread() noexcept {
   const scope entered{call::stays};
   machine& m = machine::of(entered.thread());
   if (m.thread_locks.fetch_add(1, std::memory_order_relaxed) != 0 || !m.runs_goroutine()) return;
-  if (m.group().kind == sched::group_kind::exclusive) return;  // it has its thread already
+  if (!m.group().is_preempted()) return;  // it never leaves its thread anyway
   m.running().stack->bound_to = &m;
   m.running().kind = g_kind::locked;
 }

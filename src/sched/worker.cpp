@@ -5,6 +5,7 @@
 #include "sched/park.hpp"
 #include "sched/polling.hpp"
 #include "sched/queues.hpp"
+#include "sched/simulation.hpp"
 #include "sched/spawn.hpp"
 #include "sched/steal.hpp"
 
@@ -140,21 +141,6 @@ void hand_to_own_thread(machine& m, const goroutine& locked) noexcept {
   moves.recheck_afterwards();
 }
 
-// Returns when a goroutine switches back to the loop.
-void execute(machine& m, goroutine& next) noexcept {
-  // It may have been woken before its last thread switched away from it.
-  for (unsigned round = 0; !prepare_switch(*m.p(), next); ++round) detail::real_atomics::back_off(round);
-  stop_if_exiting();
-  // Relaxed: the group's lock orders the monitor's store, which comes while this M has no P.
-  if (m.urgent.load(std::memory_order_relaxed) && m.p()->lender.load(std::memory_order_relaxed) == nullptr) {
-    m.urgent.store(false, std::memory_order_relaxed);
-    os::set_urgent(0, false);
-  }
-  m.own.context.save(m.slots);
-  detail::follow(plan_switch(m, m.own.context, nullptr, next));
-  if (fiber::stack* const dead = std::exchange(m.dead_stack, nullptr)) free_dead_stack(m, *dead);
-}
-
 // For an M that is new, or whose goroutine has lost the P. False if it is now enlisted instead.
 bool get_processor(machine& m) noexcept {
   reassignment moves{m.group()};
@@ -165,7 +151,24 @@ bool get_processor(machine& m) noexcept {
 
 }  // namespace
 
+bool execute(machine& m, goroutine& next) noexcept {
+  // It may have been woken before its last thread switched away from it.
+  for (unsigned round = 0; !prepare_switch(*m.p(), next); ++round) detail::real_atomics::back_off(round);
+  stop_if_exiting();
+  // Relaxed: the group's lock orders the monitor's store, which comes while this M has no P.
+  if (m.urgent.load(std::memory_order_relaxed) && m.p()->lender.load(std::memory_order_relaxed) == nullptr) {
+    m.urgent.store(false, std::memory_order_relaxed);
+    os::set_urgent(0, false);
+  }
+  m.own.context.save(m.slots);
+  detail::follow(plan_switch(m, m.own.context, nullptr, next));
+  fiber::stack* const dead = std::exchange(m.dead_stack, nullptr);
+  if (dead != nullptr) free_dead_stack(m, *dead);
+  return dead != nullptr;
+}
+
 void run_worker(machine& m) noexcept {
+  if (m.group().is_simulated()) return current_simulation->run(m);
   m.spin_budget = os::spinning_pays() ? longest_spin : 0;
   // A thread that has left a closed group may have the wrong CPUs or priority for its new one.
   for (const processor_group* const born_in = &m.group(); !m.retiring;) {

@@ -5,6 +5,9 @@
 
 namespace weft::sched {
 
+// Runs `next` until a goroutine switches back to the loop, and returns whether that one has ended.
+bool execute(machine& m, goroutine& next) noexcept;
+
 // Returns when the thread is to end: it has been spare for long, or its goroutine ended while locked to it.
 void run_worker(machine& m) noexcept;
 

@@ -9,8 +9,10 @@
 #include <atomic>
 #include <vector>
 
+#include <weft/goroutine.hpp>
 #include <weft/timer.hpp>
 
+#include "sched/simulation.hpp"
 #include "sched/spawn.hpp"
 
 namespace weft::detail {
@@ -40,7 +42,9 @@ void stop_state::stop() noexcept {
   if (source.request_stop()) finished.store(true, std::memory_order_release);
   in_stop_callback() = nested;
   // cancel() may not park, so the thread waits. If that lasts, it loses its P like any other blocked thread.
-  for (unsigned round = 0; !nested && !finished.load(std::memory_order_acquire); ++round) real_atomics::back_off(round);
+  for (unsigned round = 0; !nested && !finished.load(std::memory_order_acquire); ++round) {
+    sched::back_off_for_goroutine(round);
+  }
 }
 
 context_node::context_node(context_node* parent, nanos deadline) noexcept
@@ -172,7 +176,10 @@ std::error_code done_case::conclude() const noexcept {
   const std::errc cause = node_->cause();
   // Whoever has waited for a deadline should find the token stopped, which its own timer is about to do.
   if (const stop_state* const stop = cause == std::errc::timed_out ? node_->current_stop() : nullptr) {
-    while (!stop->source.stop_requested()) weft::sleep_for(std::chrono::microseconds{10});
+    while (!stop->source.stop_requested()) {
+      // A sleep would move a virtual clock past the deadline.
+      os::is_time_virtual() ? yield() : weft::sleep_for(std::chrono::microseconds{10});
+    }
   }
   return std::make_error_code(cause);
 }

@@ -7,6 +7,7 @@
 
 #include "sched/lifetime.hpp"
 #include "sched/park.hpp"
+#include "sched/simulation.hpp"
 #include "sched/timers.hpp"
 
 namespace weft::detail {
@@ -145,7 +146,7 @@ wait_case& selection::finish(thread_state& thread) noexcept {
 }
 
 void await_withdrawals(biased_lock& lock, const wait_queue& queue) noexcept {
-  for (unsigned round = 0;; real_atomics::back_off(round++)) {
+  for (unsigned round = 0;; sched::back_off_for_goroutine(round++)) {
     const scope entered{call::stays};
     const holding guard{entered.thread(), lock};
     // Once exit has begun, goroutines no longer withdraw.
