@@ -59,4 +59,8 @@ inline void yield() noexcept {
 // How many goroutines the program has started that have not ended.
 [[nodiscard]] std::size_t goroutine_count() noexcept;
 
+// Whether the process has begun to exit, so that goroutines no longer run. A static object's destructor must then not
+// wait for one.
+[[nodiscard]] bool is_exiting() noexcept;
+
 }  // namespace weft

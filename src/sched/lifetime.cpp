@@ -6,6 +6,8 @@
 
 #include <cstdlib>
 
+#include <weft/goroutine.hpp>
+
 #include "os/log.hpp"
 #include "sched/group.hpp"
 #include "sched/procs.hpp"
@@ -120,3 +122,8 @@ void check_not_forked() noexcept {
 }
 
 }  // namespace weft::sched
+
+bool weft::is_exiting() noexcept {
+  const detail::race::hidden hidden;
+  return sched::exiting.load();
+}
