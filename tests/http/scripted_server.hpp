@@ -44,7 +44,7 @@ class scripted_conn {
     write("HTTP/1.1 200 OK\r\nContent-Length: " + std::to_string(body.size()) + "\r\n\r\n" + std::string{body});
   }
   // Neither reads nor writes until the server is destroyed.
-  void stall() const { ctx_.wait(); }
+  void stall() const { static_cast<void>(ctx_.wait()); }
 
   http::transport wire;
   int number;  // from 1
