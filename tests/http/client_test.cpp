@@ -160,7 +160,7 @@ GOROUTINE_TEST(http_client, streams_both_ways_at_once) {
   std::string first(4, '\0');
   EXPECT_EQ(must(answer.body().read(first)), 4);
   EXPECT_EQ(first, "pong");
-  to.close();
+  must(to.close());
   EXPECT_EQ(must(answer.body().read_all()), "end");
   EXPECT_THAT(body_of(client.get(server.url())), StartsWith("GET"));
 }
@@ -180,7 +180,7 @@ GOROUTINE_TEST(http_client, a_source_that_fails_never_yields_a_whole_request) {
   struct throwing_source {
     static weft::result<std::size_t> read(std::span<char> /*buffer*/) { throw test_error{"source"}; }
   };
-  EXPECT_THROW(put(throwing_source{}, std::nullopt), test_error);
+  EXPECT_THROW(static_cast<void>(put(throwing_source{}, std::nullopt)), test_error);
 }
 
 GOROUTINE_TEST(http_client, hears_a_refusal_that_comes_before_the_body_is_sent) {
