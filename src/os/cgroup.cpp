@@ -1,12 +1,8 @@
-// Finds the CPU quota in three steps: /proc/self/cgroup names the process's cgroup, /proc/self/mountinfo tells
+// Finds a controller's limits in three steps: /proc/self/cgroup names the process's cgroup, /proc/self/mountinfo tells
 // where that part of the hierarchy is mounted, and each directory from the mount point down may hold a limit.
 #include "os/cgroup.hpp"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstdint>
 #include <span>
@@ -14,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "os/system_files.hpp"
 #include "os/text.hpp"
 
 namespace weft::os {
@@ -21,8 +18,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using fields = std::vector<std::string_view>;
-
-constexpr std::string_view blanks = " \t\r\n";
 
 enum class version : std::uint8_t { v1, v2 };
 
@@ -36,33 +31,6 @@ struct mount {
   std::string point;  // a directory, as this process sees it
 };
 
-// A file's text; empty if it cannot be read whole.
-std::string read_text(const fs::path& file) {
-  constexpr std::size_t longest = std::size_t{16} << 20;  // a mountinfo of about 100,000 mounts
-  const int fd = ::open(file.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  if (fd < 0) return {};
-  std::string text;
-  std::array<char, 4096> chunk{};
-  ssize_t count = 0;
-  while ((count = ::read(fd, chunk.data(), chunk.size())) > 0 && text.size() < longest) {
-    text.append(chunk.data(), static_cast<std::size_t>(count));
-  }
-  ::close(fd);
-  if (count != 0) text.clear();
-  return text;
-}
-
-// The non-empty pieces of `text` between any of the `separators`.
-fields split(std::string_view text, std::string_view separators) {
-  fields pieces;
-  for (std::size_t end = 0;;) {
-    const std::size_t begin = text.find_first_not_of(separators, end);
-    if (begin == std::string_view::npos) return pieces;
-    end = text.find_first_of(separators, begin);
-    pieces.push_back(text.substr(begin, end - begin));
-  }
-}
-
 // mountinfo writes a space, tab, newline or backslash in a path as a backslash and three octal digits.
 std::string unescape(std::string_view text) {
   std::string plain;
@@ -75,13 +43,13 @@ std::string unescape(std::string_view text) {
   return plain;
 }
 
-bool lists_cpu(std::string_view controllers) {
+bool lists(std::string_view controllers, std::string_view wanted) {
   const fields names = split(controllers, ", \t");
-  return std::ranges::find(names, "cpu") != names.end();
+  return std::ranges::find(names, wanted) != names.end();
 }
 
 // Lines read "ID:CONTROLLERS:PATH", and the path may hold colons. Version 2's is "0::PATH".
-std::optional<membership> find_membership(std::string_view text) {
+std::optional<membership> find_membership(std::string_view text, std::string_view controller) {
   std::optional<membership> unified;
   for (const std::string_view line : split(text, "\n")) {
     const std::size_t first = line.find(':');
@@ -89,18 +57,19 @@ std::optional<membership> find_membership(std::string_view text) {
     if (second == std::string_view::npos) continue;
     const std::string_view path = trimmed(line.substr(second + 1));
     if (!path.starts_with('/')) continue;
-    if (lists_cpu(line.substr(first + 1, second - first - 1))) return membership{version::v1, path};
+    if (lists(line.substr(first + 1, second - first - 1), controller)) return membership{version::v1, path};
     if (trimmed(line.substr(0, first)) == "0") unified = membership{version::v2, path};
   }
   return unified;
 }
 
 // A line reads "ID PARENT DEVICE ROOT POINT OPTIONS [TAG...] - TYPE SOURCE SUPER_OPTIONS". SOURCE may be empty.
-std::optional<mount> parse_mount(std::string_view line, version hierarchy) {
+std::optional<mount> parse_mount(std::string_view line, version hierarchy, std::string_view controller) {
   const fields all = split(line, blanks);
   const auto dash = std::ranges::find(all, "-");
   if (dash - all.begin() < 6 || all.end() - dash < 3) return std::nullopt;
-  const bool wanted = hierarchy == version::v2 ? dash[1] == "cgroup2" : dash[1] == "cgroup" && lists_cpu(all.back());
+  const bool wanted =
+      hierarchy == version::v2 ? dash[1] == "cgroup2" : dash[1] == "cgroup" && lists(all.back(), controller);
   if (!wanted) return std::nullopt;
   return mount{.root = unescape(all[3]), .point = unescape(all[4])};
 }
@@ -135,24 +104,32 @@ std::optional<double> read_quota(const fs::path& level, version hierarchy) {
 
 }  // namespace
 
-std::optional<double> cpu_quota(const fs::path& root) {
+cgroup_place find_cgroup(std::string_view controller, const fs::path& root) {
   const std::string cgroups = read_text(root / "proc/self/cgroup");
-  const std::optional<membership> member = find_membership(cgroups);
-  if (!member) return std::nullopt;
+  const std::optional<membership> member = find_membership(cgroups, controller);
+  if (!member) return {};
 
   // A hierarchy may be mounted several times, and one mount may show more parents than another.
-  std::optional<double> tightest;
+  cgroup_place found{.unified = member->hierarchy == version::v2};
   const std::string mounts = read_text(root / "proc/self/mountinfo");
   for (const std::string_view line : split(mounts, "\n")) {
-    const std::optional<mount> mounted = parse_mount(line, member->hierarchy);
+    const std::optional<mount> mounted = parse_mount(line, member->hierarchy, controller);
     if (!mounted) continue;
-    for (const fs::path& level : visible_levels(root, *mounted, member->path)) {
-      const std::optional<double> quota = read_quota(level, member->hierarchy);
-      if (quota && (!tightest || *quota < *tightest)) tightest = quota;
-    }
+    for (fs::path& level : visible_levels(root, *mounted, member->path)) found.levels.push_back(std::move(level));
+  }
+  return found;
+}
+
+std::optional<double> cpu_quota(const cgroup_place& place) {
+  std::optional<double> tightest;
+  for (const fs::path& level : place.levels) {
+    const std::optional<double> quota = read_quota(level, place.unified ? version::v2 : version::v1);
+    if (quota && (!tightest || *quota < *tightest)) tightest = quota;
   }
   return tightest;
 }
+
+std::optional<double> cpu_quota(const fs::path& root) { return cpu_quota(find_cgroup("cpu", root)); }
 
 int default_procs(int cpus, std::optional<double> quota) {
   const double usable = std::max(cpus, 1);

@@ -43,7 +43,9 @@ void move_to(const proc_group& group) noexcept {
 
 }  // namespace
 
-std::error_code make_error_code(admission_errc code) noexcept { return {static_cast<int>(code), the_category.instance}; }
+std::error_code make_error_code(admission_errc code) noexcept {
+  return {static_cast<int>(code), the_category.instance};
+}
 
 admission::ticket& admission::ticket::operator=(ticket&& other) noexcept {
   if (this == &other) return *this;

@@ -18,6 +18,14 @@ sched::processor_group& group_at(std::uint32_t number) noexcept {
   return *sched::groups()[number];
 }
 
+std::optional<std::uint32_t> movable_callers_group() noexcept {
+  const detail::scope entered{detail::call::stays};
+  const sched::machine& m = sched::machine::of(entered.thread());
+  if (!m.runs_goroutine() || m.running().kind == sched::g_kind::locked) return std::nullopt;
+  if (m.group().kind == sched::group_kind::exclusive) return std::nullopt;
+  return m.group().index;
+}
+
 os::cpu_mask free_cpus_named(std::span<const int> cpus) {
   const os::cpu_mask allowed = sched::process_cpus();
   const os::cpu_mask claimed = sched::claimed_cpus();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <mutex>
+#include <optional>
 #include <span>
 
 #include <weft/mutex.hpp>
@@ -13,6 +14,9 @@ namespace weft::policy {
 [[nodiscard]] std::unique_lock<mutex> take_turn_with_groups() noexcept;
 
 [[nodiscard]] sched::processor_group& group_at(std::uint32_t number) noexcept;
+
+// The number of the caller's group, unless it is a plain, locked or exclusive thread, which cannot change groups.
+[[nodiscard]] std::optional<std::uint32_t> movable_callers_group() noexcept;
 
 // Throws usage_error for a CPU that the process may not use, or that a group has claimed.
 [[nodiscard]] os::cpu_mask free_cpus_named(std::span<const int> cpus);

@@ -40,13 +40,7 @@ std::uint32_t open(const proc_group_options& options) {
 
 // Returns where it is now.
 std::uint32_t check_caller_can_move() {
-  {
-    const scope entered{call::stays};
-    const machine& m = machine::of(entered.thread());
-    if (m.runs_goroutine() && m.running().kind != sched::g_kind::locked && m.group().kind != group_kind::exclusive) {
-      return m.group().index;
-    }
-  }
+  if (const std::optional<std::uint32_t> here = policy::movable_callers_group()) return *here;
   detail::throw_usage_error("weft: a plain, locked or exclusive thread cannot enter a group; start a goroutine there");
 }
 
