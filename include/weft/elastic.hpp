@@ -104,7 +104,7 @@ class elastic {
  public:
   // The group's processors. They are CPU-bound, and unless it is a background group they come from the main group's.
   explicit elastic(proc_group& group, const elastic_options& options = {});
-  // The size of one tier of a pool, up to its max_size.
+  // The size of one tier of a pool, up to its max_size. With neither that nor a maximum, up to 16 times its size now.
   elastic(pool_base& pool, tier which, const elastic_options& options = {});
   explicit elastic(elastic_target target, const elastic_options& options = {});
   elastic(const elastic&) = delete;

@@ -5,6 +5,7 @@
 #include <weft/http/client.hpp>
 #include <weft/http/error.hpp>
 #include <weft/http/headers.hpp>
+#include <weft/http/policy.hpp>
 #include <weft/http/query.hpp>
 #include <weft/http/router.hpp>
 #include <weft/http/server.hpp>

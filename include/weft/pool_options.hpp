@@ -120,6 +120,9 @@ struct tier_stats {
   std::size_t waiting = 0;   // in the degrade queue
   bool alarmed = false;      // the last alarm period ended with an alarm
 
+  // As in its options.
+  std::optional<std::size_t> max_size{};
+
   // Totals since the pool was made.
   std::uint64_t acquired = 0;
   std::uint64_t timed_out = 0;

@@ -11,6 +11,7 @@
 
 #include "os/log.hpp"
 #include "policy/group_turn.hpp"
+#include "policy/settings_check.hpp"
 
 namespace weft::detail {
 namespace {
@@ -26,16 +27,13 @@ constexpr std::array verdict_names{"admitted", "sampled", "overflowed", "rejecte
 constexpr std::size_t overflow_stock = 16;
 constexpr std::chrono::milliseconds keeper_period{50};
 
-void require(bool holds, std::string_view setting, std::string_view demand) {
-  if (!holds) throw usage_error{"weft: an admission's " + std::string{setting} + std::string{demand}};
-}
-
 policy::admission_rule rule_for(priority level, const backlog_limits& limits, const admission_options& options) {
+  const policy::settings_check require{"admission", options.name, std::string{class_names[level]}};
   const std::size_t limit = limits.limit;
   const std::size_t bound = limits.bound ? std::size_t{*limits.bound} : 2 * limit;
-  require(limit > 0, class_names[level], ".limit must be at least 1");
-  require(bound >= limit, class_names[level], ".bound cannot be below its limit");
-  require(limits.resume > 0 && limits.resume <= 1, class_names[level], ".resume must be above 0 and at most 1");
+  require(limit > 0, ".limit must be at least 1");
+  require(bound >= limit, ".bound cannot be below its limit");
+  require(limits.resume > 0 && limits.resume <= 1, ".resume must be above 0 and at most 1");
   const auto mark = static_cast<std::size_t>(std::llround(limits.resume * std::min(static_cast<double>(limit), 1e18)));
   return {.level = level,
           .limit = limit,
@@ -48,11 +46,12 @@ policy::admission_rule rule_for(priority level, const backlog_limits& limits, co
 }
 
 sched::by_priority<policy::admission_rule> rules_for(const admission_options& options) {
-  require(!options.name.empty(), "name", " cannot be empty");
-  require(options.one_in >= 1, "one_in", " must be at least 1");
-  require(options.deadline_share > 0, "deadline_share", " must be above 0");
+  const policy::settings_check require{"admission", options.name};
+  require(!options.name.empty(), "name cannot be empty");
+  require(options.one_in >= 1, "one_in must be at least 1");
+  require(options.deadline_share > 0, "deadline_share must be above 0");
   const int procs = options.overflow_procs.value_or(0);
-  require(procs >= 0 && procs <= static_cast<int>(sched::most_procs), "overflow_procs", " must be from 0 to 1024");
+  require(procs >= 0 && procs <= static_cast<int>(sched::most_procs), "overflow_procs must be from 0 to 1024");
   if (!options.overflow_cpus.empty()) static_cast<void>(policy::free_cpus_named(options.overflow_cpus));
   return {{rule_for(priority::urgent, options.urgent, options), rule_for(priority::normal, options.normal, options),
            rule_for(priority::batch, options.batch, options)}};

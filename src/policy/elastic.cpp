@@ -62,15 +62,11 @@ elastic_target target_for(proc_group& group) {
 class elastic::controller {
  public:
   controller(elastic_target target, const elastic_options& options) : target_(std::move(target)), options_(options) {
-    policy::check(options);
     if (target_.name.empty() || !target_.load || !target_.resize) {
       detail::throw_usage_error("weft: an elastic_target needs a name, a load and a resize");
     }
     last_ = measure();
-    if (options.minimum > last_.own.most) {
-      throw usage_error{"weft: elastic sizing's minimum cannot be above the " + std::to_string(last_.own.most) +
-                        " workers that \"" + target_.name + "\" can have"};
-    }
+    policy::check(options, target_.name, last_.own.most);
     stats_.workers = stats_.cap = last_.own.workers;
     reporter_ = metrics::collector{[this](metrics::report& out) { report(out); }};
   }

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include <weft/error.hpp>
+#include "policy/settings_check.hpp"
 
 namespace weft::policy {
 namespace {
@@ -57,17 +57,15 @@ int release(const release_limits& limits, int workers, double& owed) noexcept {
   return count;
 }
 
-void require(bool holds, const char* complaint) {
-  if (!holds) throw usage_error{std::string{"weft: elastic sizing's "} + complaint};
-}
-
 bool is_ratio(double value) noexcept { return value >= 0 && value <= 1; }
 
 }  // namespace
 
-void check(const elastic_options& options) {
+void check(const elastic_options& options, std::string_view name, int most) {
+  const settings_check require{"elastic sizing of", name};
   require(options.minimum >= 1, "minimum must be at least 1");
-  require(options.minimum <= options.maximum.value_or(options.minimum), "minimum cannot be above its maximum");
+  require(options.minimum <= options.maximum.value_or(options.minimum), "minimum cannot be above maximum");
+  require(options.minimum <= most, "minimum cannot be above the " + std::to_string(most) + " workers that it can have");
   require(options.period.length() >= std::chrono::milliseconds{1}, "period must be at least a millisecond");
   for (const double weight : {options.weights.cpu, options.weights.io_wait, options.weights.dirty}) {
     require(weight >= 0 && std::isfinite(weight), "weights must be finite, and cannot be negative");
@@ -76,9 +74,9 @@ void check(const elastic_options& options) {
           "weights must add up to grow_at or more, or it could never grow");
   require(options.window >= 1 && options.window <= 64, "window must be from 1 to 64");
   require(options.release_at >= 0 && options.release_at < options.grow_at && options.grow_at <= 1,
-          "release_at must be below its grow_at, and both from 0 to 1");
+          "release_at must be below grow_at, and both from 0 to 1");
   require(options.release_at < options.add_above && options.add_above <= options.double_above,
-          "add_above must be above its release_at, and at most its double_above");
+          "add_above must be above release_at, and at most double_above");
   require(is_ratio(options.add_share), "add_share must be from 0 to 1");
   require(options.calm_periods >= 1, "calm_periods must be at least 1");
   for (const release_limits& limits : {options.release, options.release_under_pressure}) {

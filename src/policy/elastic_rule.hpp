@@ -1,6 +1,7 @@
 // What elastic sizing decides: a pure function of the options, of what it remembers, and of one period's figures.
 #pragma once
 
+#include <string_view>
 #include <vector>
 
 #include <weft/elastic.hpp>
@@ -41,8 +42,8 @@ struct sizing {
   sizing_history next{};
 };
 
-// Throws usage_error, naming the setting, if one is impossible.
-void check(const elastic_options& options);
+// Throws usage_error, naming the setting, if one is impossible for a target that can have `most` workers.
+void check(const elastic_options& options, std::string_view name, int most);
 
 // Of one period alone.
 [[nodiscard]] double load_index(const load_weights& weights, const period_figures& seen) noexcept;

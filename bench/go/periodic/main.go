@@ -4,15 +4,13 @@ package main
 
 import (
 	"fmt"
-	"log"
 	"math"
 	"runtime"
-	"slices"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
-	"unsafe"
+
+	"yardstick/internal/affinity"
 )
 
 const (
@@ -92,27 +90,10 @@ func measure(way string) {
 	fmt.Printf("periodic/%s/background %.1f sweeps/s\n", way, background)
 }
 
-type cpuMask [16]uint64
-
-// affinity reads or sets the calling thread's mask.
-func affinity(call uintptr, mask *cpuMask) {
-	if _, _, errno := syscall.RawSyscall(call, 0, unsafe.Sizeof(*mask), uintptr(unsafe.Pointer(mask))); errno != 0 {
-		log.Fatal("cannot pin the job: ", errno)
-	}
-}
-
-func pinToFirstAllowedCPU() {
-	var allowed, first cpuMask
-	affinity(syscall.SYS_SCHED_GETAFFINITY, &allowed)
-	i := slices.IndexFunc(allowed[:], func(bits uint64) bool { return bits != 0 })
-	first[i] = allowed[i] & -allowed[i]
-	affinity(syscall.SYS_SCHED_SETAFFINITY, &first)
-}
-
 func main() {
 	measure("unlocked")
 	runtime.LockOSThread()
 	measure("locked")
-	pinToFirstAllowedCPU()
+	affinity.PinToFirstAllowedCPU()
 	measure("pinned")
 }

@@ -1,0 +1,37 @@
+package main
+
+import (
+	"runtime"
+	"sync/atomic"
+	"time"
+
+	"yardstick/internal/affinity"
+)
+
+// loopBesideLoad returns the lateness of each deadline of a locked and pinned goroutine.
+func loopBesideLoad() []time.Duration {
+	const periods = 4000
+	var stop atomic.Bool
+	defer stop.Store(true)
+	for range 2 * runtime.GOMAXPROCS(0) {
+		go func() {
+			for !stop.Load() {
+				compute(500 * time.Microsecond)
+				runtime.Gosched()
+			}
+		}()
+	}
+
+	runtime.LockOSThread()
+	affinity.PinToFirstAllowedCPU()
+	late := make([]time.Duration, 0, periods)
+	start := time.Now()
+	for due := time.Millisecond; len(late) < periods; {
+		time.Sleep(due - time.Since(start))
+		for woken := time.Since(start); due <= woken && len(late) < periods; due += time.Millisecond {
+			late = append(late, woken-due)
+		}
+		compute(100 * time.Microsecond)
+	}
+	return late
+}
