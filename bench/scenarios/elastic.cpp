@@ -27,8 +27,9 @@ struct figures {
 };
 
 figures measure(bool is_elastic, duration afterwards) {
-  weft::pool<connection> pool{{.read = {.size = 0}, .write = {.size = 0}, .mixed = {.size = first_size, .timeout = 500ms}},
-                              [] { return connection{}; }};
+  weft::pool<connection> pool{
+      {.read = {.size = 0}, .write = {.size = 0}, .mixed = {.size = first_size, .timeout = 500ms}},
+      [] { return connection{}; }};
   std::optional<weft::elastic> sizer;
   if (is_elastic) sizer.emplace(pool, weft::tier::mixed, weft::elastic_options{.minimum = first_size, .maximum = 40});
   const auto size = [&] { return static_cast<double>(pool.stats().size); };
@@ -46,8 +47,8 @@ figures measure(bool is_elastic, duration afterwards) {
 
   const duration step_ends = before.length + step.length;
   const scenario::results late = load.finish().between(step_ends - step.length / 4, step_ends);
-  found.served = 100 * late.goodput(5 * hold) * scenario::seconds{late.length}.count() /
-                 static_cast<double>(late.samples.size());
+  found.served =
+      100 * late.goodput(5 * hold) * scenario::seconds{late.length}.count() / static_cast<double>(late.samples.size());
   found.last_size = size();
   return found;
 }
@@ -57,9 +58,11 @@ figures measure(bool is_elastic, duration afterwards) {
 int main() {
   const figures off = measure(false, 0s);
   const figures on = measure(true, 7s);
-  bool met = scenario::report({"capacity follows in", "ms", off.follow_ms, on.follow_ms, "within 1 s", on.follow_ms <= 1000});
-  met &= scenario::report({"served on time late in the step", "%", off.served, on.served, "at least 99%", on.served >= 99});
-  met &= scenario::report({"size after the step", "connections", off.last_size, on.last_size,
-                           "at most twice the first", on.last_size <= 2 * first_size});
+  bool met =
+      scenario::report({"capacity follows in", "ms", off.follow_ms, on.follow_ms, "within 1 s", on.follow_ms <= 1000});
+  met &= scenario::report(
+      {"served on time late in the step", "%", off.served, on.served, "at least 99%", on.served >= 99});
+  met &= scenario::report({"size after the step", "connections", off.last_size, on.last_size, "at most twice the first",
+                           on.last_size <= 2 * first_size});
   return met ? 0 : 1;
 }

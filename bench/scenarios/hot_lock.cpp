@@ -59,7 +59,9 @@ int main() {
     on.push_back(updates_per_second<weft::mutex>());
     std::printf("      %d processors: off %.5g updates/s, on %.5g updates/s\n", procs, off.back(), on.back());
   }
-  const auto last_of_best = [](const std::vector<double>& rates) { return 100 * rates.back() / std::ranges::max(rates); };
+  const auto last_of_best = [](const std::vector<double>& rates) {
+    return 100 * rates.back() / std::ranges::max(rates);
+  };
   const bool met = scenario::report({"throughput at 64 processors", "% of the best", last_of_best(off),
                                      last_of_best(on), "at least 80%", last_of_best(on) >= 80});
   return met ? 0 : 1;

@@ -60,7 +60,8 @@ void check_tags(const std::vector<tagged_group>& groups) {
     if (tag.name.empty() || (tag.value.empty() && each.tag.contains(':')) || each.tag.contains(',')) {
       throw usage_error{"weft: the tag \"" + each.tag + "\" must be name:value or one word, with no comma"};
     }
-    if (std::ranges::count_if(groups, [&](const tagged_group& other) { return is_same(split_tag(other.tag), tag); }) > 1) {
+    if (std::ranges::count_if(groups, [&](const tagged_group& other) { return is_same(split_tag(other.tag), tag); }) >
+        1) {
       throw usage_error{"weft: the tag \"" + each.tag + "\" is given twice"};
     }
   }
@@ -93,7 +94,7 @@ middleware prioritize(classifier choose) {
 middleware admit(const admission& gate, admit_options options) {
   std::string retry_after = whole_seconds(options.retry_after);
   return [gate, options = std::move(options), retry_after = std::move(retry_after)](request& in, response_writer& out,
-                                                                                   const handler& next) {
+                                                                                    const handler& next) {
     const priority level = options.classify ? options.classify(in) : goroutine_priority();
     // Raised here, so that it lasts for the response. It is not lowered yet, or a refusal would queue behind the class.
     if (level < goroutine_priority()) set_priority(level);

@@ -22,9 +22,9 @@ elastic_target target_for(pool_base& pool, tier which, const elastic_options& op
     const tier_stats seen = pool.stats(which);
     return worker_load{.workers = as_int(seen.size), .busy_time = seen.busy_time, .most = most};
   };
-  return {.name = pool.name() + "/" + std::string{to_string(which)},
-          .load = load,
-          .resize = [&pool, which](int size) { pool.resize(which, size); }};
+  return {.name = pool.name() + "/" + std::string{to_string(which)}, .load = load, .resize = [&pool, which](int size) {
+            pool.resize(which, size);
+          }};
 }
 
 }  // namespace

@@ -4,55 +4,25 @@
 #include <gtest/gtest.h>
 #include <sys/stat.h>
 
-#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "os/made_up_tree.hpp"
+
 namespace {
 
 namespace fs = std::filesystem;
 using weft::os::default_procs;
+using weft_test::made_up_tree;
+using weft_test::other_mounts;
+using weft_test::v1_mount;
+using weft_test::v2_mount;
 
-constexpr std::string_view other_mounts =
-    "22 1 8:1 / / rw,relatime shared:1 - ext4 /dev/sda1 rw\n"
-    "23 22 0:21 / /proc rw,nosuid,nodev,noexec,relatime shared:12 - proc proc rw\n";
-
-std::string v2_mount(const std::string& root = "/", const std::string& point = "/sys/fs/cgroup") {
-  return "30 24 0:26 " + root + " " + point + " rw,nosuid,relatime shared:4 master:2 - cgroup2 cgroup2 rw,nsdelegate\n";
-}
-
-std::string v1_mount(const std::string& controllers, const std::string& root = "/") {
-  return "35 24 0:31 " + root + " /sys/fs/cgroup/" + controllers + " ro,relatime - cgroup cgroup rw," + controllers +
-         "\n";
-}
-
-class cgroup : public testing::Test {
+class cgroup : public made_up_tree {
  protected:
-  void SetUp() override {
-    std::string name = testing::TempDir() + "weft-cgroup-XXXXXX";
-    ASSERT_NE(::mkdtemp(name.data()), nullptr);
-    root_ = name;
-  }
-
-  void TearDown() override { fs::remove_all(root_); }
-
-  // Where `file` lies in the tree, with its directory made.
-  [[nodiscard]] fs::path place(const std::string& file) const {
-    fs::path path = root_ / file;
-    fs::create_directories(path.parent_path());
-    return path;
-  }
-
-  void write(const std::string& file, std::string_view text) const { std::ofstream{place(file)} << text; }
-
-  void join(std::string_view cgroups, const std::string& mounts) const {
-    write("proc/self/cgroup", cgroups);
-    write("proc/self/mountinfo", std::string{other_mounts} + mounts);
-  }
-
   void limit_v2(const std::string& level, std::string_view text) const {
     write("sys/fs/cgroup/" + level + "/cpu.max", text);
   }
@@ -62,10 +32,7 @@ class cgroup : public testing::Test {
     write("sys/fs/cgroup/" + level + "/cpu.cfs_period_us", period);
   }
 
-  [[nodiscard]] std::optional<double> quota() const { return weft::os::cpu_quota(root_); }
-
- private:
-  fs::path root_;
+  [[nodiscard]] std::optional<double> quota() const { return weft::os::cpu_quota(root()); }
 };
 
 TEST_F(cgroup, docker_v2_in_a_private_namespace) {

@@ -1,0 +1,10 @@
+# One small program for each scheduling policy. Each checks its own outcome; 77 means that the machine is too small.
+foreach(name priorities admission groups exclusive elastic)
+  add_executable(example-${name} ${name}.cpp)
+  target_link_libraries(example-${name} PRIVATE weft::weft)
+  weft_strict(example-${name})
+  if(WEFT_BUILD_TESTS)
+    weft_add_test(example.${name} WEFT_MAXPROCS=2 example-${name})
+    set_tests_properties(example.${name} PROPERTIES SKIP_RETURN_CODE 77)
+  endif()
+endforeach()

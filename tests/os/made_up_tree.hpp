@@ -1,0 +1,57 @@
+// A fixture with a folder that stands for "/", in which tests write the files of /proc and of cgroups.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <string>
+#include <string_view>
+
+namespace weft_test {
+
+inline constexpr std::string_view other_mounts =
+    "22 1 8:1 / / rw,relatime shared:1 - ext4 /dev/sda1 rw\n"
+    "23 22 0:21 / /proc rw,nosuid,nodev,noexec,relatime shared:12 - proc proc rw\n";
+
+inline std::string v2_mount(const std::string& root = "/", const std::string& point = "/sys/fs/cgroup") {
+  return "30 24 0:26 " + root + " " + point + " rw,nosuid,relatime shared:4 master:2 - cgroup2 cgroup2 rw,nsdelegate\n";
+}
+
+inline std::string v1_mount(const std::string& controllers, const std::string& root = "/") {
+  return "35 24 0:31 " + root + " /sys/fs/cgroup/" + controllers + " ro,relatime - cgroup cgroup rw," + controllers +
+         "\n";
+}
+
+class made_up_tree : public testing::Test {
+ protected:
+  void SetUp() override {
+    std::string name = testing::TempDir() + "weft-cgroup-XXXXXX";
+    ASSERT_NE(::mkdtemp(name.data()), nullptr);
+    root_ = name;
+  }
+
+  void TearDown() override { std::filesystem::remove_all(root_); }
+
+  // Where `file` lies in the tree, with its directory made.
+  [[nodiscard]] std::filesystem::path place(const std::string& file) const {
+    std::filesystem::path path = root_ / file;
+    std::filesystem::create_directories(path.parent_path());
+    return path;
+  }
+
+  void write(const std::string& file, std::string_view text) const { std::ofstream{place(file)} << text; }
+
+  void join(std::string_view cgroups, const std::string& mounts) const {
+    write("proc/self/cgroup", cgroups);
+    write("proc/self/mountinfo", std::string{other_mounts} + mounts);
+  }
+
+  [[nodiscard]] const std::filesystem::path& root() const { return root_; }
+
+ private:
+  std::filesystem::path root_;
+};
+
+}  // namespace weft_test

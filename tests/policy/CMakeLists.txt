@@ -1,0 +1,5 @@
+if(TARGET weft::http)
+  weft_test_suite(policy SOURCES *_test.cpp http/*_test.cpp LIBRARIES weft::http)
+else()
+  weft_test_suite(policy SOURCES *_test.cpp)
+endif()
