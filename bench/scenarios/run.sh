@@ -7,7 +7,7 @@ set -u
 programs=$1
 go_program=$2
 shift 2
-[ $# -gt 0 ] || set -- priority group realtime overload pool elastic hot_lock
+[ $# -gt 0 ] || set -- priority group realtime overload pool backends elastic hot_lock
 
 run() {
   program=$programs/scenario-$1
