@@ -2,7 +2,8 @@
 #include "client_exchange.hpp"
 
 #include <array>
-#include <stop_token>
+
+#include <weft/select.hpp>
 
 namespace weft::http {
 namespace {
@@ -105,8 +106,14 @@ result<std::size_t> client_exchange::await_body(const context& ctx, mutable_buff
   if (ctx == context{} || ctx == ctx_) return lease->reader.read_body(ctx_, lease->wire, buffer);
   if (ctx_ == context{}) return lease->reader.read_body(ctx, lease->wire, buffer);
   const context either = with_cancel(ctx);
-  const std::stop_callback link{ctx_.stop_token(), [&either] { either.cancel(); }};
-  return lease->reader.read_body(either, lease->wire, buffer);
+  const future<void> link = async([whole = ctx_, either] {
+    select(on_done(whole), on_done(either));
+    either.cancel();
+  });
+  result<std::size_t> count = lease->reader.read_body(either, lease->wire, buffer);
+  either.cancel();
+  link.wait();
+  return count;
 }
 
 void client_exchange::conclude() {

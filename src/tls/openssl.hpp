@@ -15,6 +15,7 @@
 #include <string>
 #include <vector>
 
+#include <weft/detail/race.hpp>
 #include <weft/tls/config.hpp>
 
 namespace weft::tls::detail {
@@ -63,6 +64,8 @@ class error_scope {
 
  private:
   int saved_errno_ = errno;
+  // Goroutines take turns with a thread's random generator and error queue, which ThreadSanitizer would call a race.
+  weft::detail::race::hidden unseen_;
 };
 
 struct identity {
