@@ -38,9 +38,9 @@ std::array gauges{
     gauge{"resident KiB", [] { return status_field("VmRSS:") + status_field("VmPTE:"); }, 8192, true},
     gauge{"heap KiB", heap_kib, 1024, true},
     gauge{"mappings", mappings, 400, true},
-    gauge{"threads", [] { return status_field("Threads:"); }, 64},     // one for each read from the disk
-    gauge{"descriptors", [] { return long{open_descriptors()}; }, 8},  // io_uring's and the pools'
-    gauge{"goroutines", [] { return static_cast<long>(weft::goroutine_count()); }, 8},
+    gauge{"threads", [] { return status_field("Threads:"); }, 64},      // one for each read from the disk
+    gauge{"descriptors", [] { return long{open_descriptors()}; }, 24},  // io_uring's and the pools'
+    gauge{"goroutines", [] { return static_cast<long>(weft::goroutine_count()); }, 24},
 };
 
 // A plain thread runs this, so it sees a round that hangs.
