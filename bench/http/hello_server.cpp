@@ -31,7 +31,7 @@ void serve_hello(std::uint16_t port) {
   const std::string large(std::size_t{1} << 20U, '\0');
   const auto respond = [&large](weft::http::request& in, weft::http::response_writer& out) {
     if (in.method() == "POST") drain(in.body());
-    out.send(200, "text/plain", in.path() == "/large" ? large : greeting);
+    return out.send(200, "text/plain", in.path() == "/large" ? large : greeting);
   };
   weft::http::server_options options;
   // NOLINTNEXTLINE(concurrency-mt-unsafe): there is no other thread yet

@@ -14,6 +14,7 @@ namespace {
 namespace http = weft::http;
 using namespace std::chrono_literals;
 
+// NOLINTBEGIN(bugprone-unused-return-value): the server deals with a write that fails
 void greet(http::request& in, http::response_writer& out) {
   out.send_text(200, "Hello, " + std::string{in.param("name")} + "!\n");
 }
@@ -25,6 +26,7 @@ void count_down(http::request& in, http::response_writer& out) {
   }
   out.write("liftoff\n");
 }
+// NOLINTEND(bugprone-unused-return-value)
 
 void log_access(const http::exchange_report& report) {
   // The raw path, which cannot hold a line break as the decoded one can.

@@ -39,10 +39,11 @@ void headers::append(std::string_view name, std::string_view value) {
   }
   lines_.push_back({start, name.size(), value.size()});
   text_.resize_and_overwrite(end, [&](char* text, std::size_t /*room*/) {
-    char* next = std::ranges::copy(name, text + start).out;
+    char* next = text + start;
+    next += name.copy(next, name.size());
     *next++ = ':';
     *next++ = ' ';
-    next = std::ranges::copy(value, next).out;
+    next += value.copy(next, value.size());
     *next++ = '\r';
     *next = '\n';
     return end;

@@ -134,7 +134,7 @@ void server_connection::cut() noexcept {
 
 bool server_connection::keep_lingering() {
   if (linger_end_ == time_point{}) {
-    if (stream_.secure() != nullptr) stream_.secure()->close_write();
+    if (stream_.secure() != nullptr) static_cast<void>(stream_.secure()->close_write());
     if (!stream_.socket().close_write()) return false;
     linger_end_ = now() + longest_linger;
   }

@@ -44,6 +44,7 @@ void server_response::begin(const message_head& asked, const server_request* in)
   framing_ = framing::undecided;
   is_1_1_ = asked.minor_version != 0;
   is_for_head_ = std::string_view{asked.method} == "HEAD";
+  may_owe_continue_ = in != nullptr && in->expects_continue();
   keeps_alive_ = in != nullptr && asked.keep_alive;
 }
 
@@ -85,7 +86,7 @@ std::optional<std::uint64_t> server_response::declared_length() const noexcept {
   return text ? parse_decimal(*text) : std::nullopt;
 }
 
-bool server_response::has_declared_length() {
+bool server_response::has_declared_length() const noexcept {
   if (failure_ == errc::length_mismatch) return false;
   return is_for_head_ || !status_allows_body() || declared_length().value_or(body_size_) == body_size_;
 }
@@ -158,7 +159,7 @@ void server_response::make_head(bool is_body_complete) {
     for (const std::string_view name : {"Content-Length", "Connection", "Transfer-Encoding"}) headers_.erase(name);
   }
   // A client that was never told to send its body may do so or not, so what follows cannot be understood.
-  if (request_ != nullptr && request_->expects_continue() && output_.withdraw_continue()) keeps_alive_ = false;
+  if (may_owe_continue_ && output_.withdraw_continue()) keeps_alive_ = false;
   // Relaxed: a response that just misses it is followed by an idle connection, which the shutdown closes.
   if (is_draining_.load(std::memory_order_relaxed)) keeps_alive_ = false;
 

@@ -30,7 +30,7 @@ class server_response final : public response_writer {
   void close_afterwards() noexcept { keeps_alive_ = false; }
 
   // Whether the body that has been written agrees with the Content-Length, if that was given.
-  [[nodiscard]] bool has_declared_length();
+  [[nodiscard]] bool has_declared_length() const noexcept;
   // Returns the bytes that complete the response. Not after a failure.
   [[nodiscard]] std::string_view finish();
 
@@ -75,6 +75,7 @@ class server_response final : public response_writer {
   framing framing_ = framing::undecided;
   bool is_1_1_ = true;
   bool is_for_head_ = false;
+  bool may_owe_continue_ = false;
   bool keeps_alive_ = false;
 
   // These two lines seldom change from one response to the next.

@@ -127,7 +127,6 @@ std::error_code server_session::settle_response(bool has_returned) {
   const std::error_code fault = request_.body_fault();
   const std::error_code failure = response_.failure();
   if (fault && !response_.is_head_sent()) {
-    if (request_.expects_continue()) static_cast<void>(output_.withdraw_continue());
     response_.replace(refusal_status(fault), fault.message());
     return fault;
   }

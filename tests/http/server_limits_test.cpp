@@ -6,6 +6,7 @@
 namespace weft_test {
 namespace {
 
+// NOLINTBEGIN(bugprone-unused-return-value): the server deals with a write that fails
 using http::request;
 using http::response_writer;
 using http_limits = runtime_test;
@@ -276,6 +277,7 @@ GOROUTINE_TEST(http_shutdown, busy_clients_lose_no_request) {
   must(served.server.shutdown());
   clients.wait();
 }
+// NOLINTEND(bugprone-unused-return-value)
 
 }  // namespace
 }  // namespace weft_test

@@ -5,6 +5,7 @@
 namespace weft_test {
 namespace {
 
+// NOLINTBEGIN(bugprone-unused-return-value): the server deals with a write that fails
 namespace tls = weft::tls;
 using http::request;
 using http::response_writer;
@@ -121,6 +122,7 @@ TEST_F(http_peers_solo, openssl_s_client) {
     EXPECT_TRUE(result.out.ends_with("localhost http/1.1")) << result.out;
   }
 }
+// NOLINTEND(bugprone-unused-return-value)
 
 }  // namespace
 }  // namespace weft_test

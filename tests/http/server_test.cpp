@@ -6,6 +6,7 @@
 namespace weft_test {
 namespace {
 
+// NOLINTBEGIN(bugprone-unused-return-value): the server deals with a write that fails
 using http::request;
 using http::response_writer;
 using http_server = runtime_test;
@@ -186,6 +187,9 @@ GOROUTINE_TEST(http_server, a_throw_gives_500_and_one_log_line_and_the_connectio
   EXPECT_THAT(failed.head, Not(HasSubstr("secret")));
   EXPECT_THAT(served.log(), ElementsAre(ContainsRegex("^GET /throw from 127.0.0.1:.*test_error: two%0Alines$")));
   EXPECT_EQ(client.ask(get_hello).body, "hello");
+  EXPECT_TRUE(wire_client{served}
+                  .ask(request_head("PUT /throw", "Expect: 100-continue\r\n" + length_line(1)))
+                  .has("Connection: close"));
   client.send(request_head("GET /throw?late"));
   EXPECT_EQ(client.ending(), std::errc::connection_reset);
 }
@@ -317,6 +321,7 @@ GOROUTINE_TEST(http_server, middleware_wraps_every_answer_and_may_hand_over_to_a
   EXPECT_EQ(client.ask(get_hello).body, "hello");
   EXPECT_EQ(seen.recv(), "/hello 200");
 }
+// NOLINTEND(bugprone-unused-return-value)
 
 }  // namespace
 }  // namespace weft_test

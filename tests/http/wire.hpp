@@ -34,9 +34,9 @@ inline std::mt19937 seeded_random() {
 
 inline http::router usual_routes() {
   http::router routes;
-  routes.handle("/hello", [](http::request&, http::response_writer& out) { out.write("hello"); });
+  routes.handle("/hello", [](http::request&, http::response_writer& out) { return out.write("hello"); });
   routes.handle("/echo", [](http::request& in, http::response_writer& out) {
-    out.send(200, "application/octet-stream", must(in.body().read_all()));
+    return out.send(200, "application/octet-stream", must(in.body().read_all()));
   });
   routes.handle("/endless", [](http::request&, http::response_writer& out) {
     for (const std::string piece(50'000, 'x'); out.write(piece);) weft::yield();
