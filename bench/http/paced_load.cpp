@@ -4,12 +4,12 @@
 #include <algorithm>
 #include <array>
 #include <deque>
-#include <iostream>
 #include <string>
 #include <vector>
 
 #include "common/measure.hpp"
 #include "http/hello_server.hpp"
+#include "net/load_client.hpp"
 #include "net/sockets.hpp"
 
 namespace bench {
@@ -84,19 +84,10 @@ void measure(std::span<char*> arguments) {
   paced_load load{parse_port(arguments[1]), parse_size(arguments[2], 1)};
   load.run(requests / 10, interval);
   std::vector<duration> times = load.run(requests, interval);
-  std::ranges::sort(times);
-  print_result("p50", microseconds(times[(times.size() - 1) / 2]), "us");
-  print_result("p99", p99_microseconds(std::move(times)), "us");
+  print_percentiles(std::move(times));
 }
 
 }  // namespace
 }  // namespace bench
 
-int main(int argc, char** argv) {
-  try {
-    bench::measure({argv, argv + argc});
-  } catch (const std::exception& error) {
-    std::cerr << "paced-load: " << error.what() << '\n';
-    return 1;
-  }
-}
+int main(int argc, char** argv) { return bench::run_client("paced-load", bench::measure, {argv, argv + argc}); }

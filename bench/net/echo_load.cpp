@@ -7,10 +7,10 @@
 #include <array>
 #include <cstring>
 #include <fstream>
-#include <iostream>
 #include <vector>
 
 #include "common/measure.hpp"
+#include "net/load_client.hpp"
 #include "net/sockets.hpp"
 
 namespace bench {
@@ -126,19 +126,10 @@ void measure(std::span<char*> arguments) {
   print_result("rate", per_second(std::ssize(times), clock.elapsed()), "1/s");
   print_result("cpu", ns_per_op(total_time_of(server) - total_before, std::ssize(times)), "ns");
   print_result("user", ns_per_op(user_time_of(server) - user_before, std::ssize(times)), "ns");
-  std::ranges::sort(times);
-  print_result("p50", microseconds(times[(times.size() - 1) / 2]), "us");
-  print_result("p99", p99_microseconds(std::move(times)), "us");
+  print_percentiles(std::move(times));
 }
 
 }  // namespace
 }  // namespace bench
 
-int main(int argc, char** argv) {
-  try {
-    bench::measure({argv, argv + argc});
-  } catch (const std::exception& error) {
-    std::cerr << "echo-load: " << error.what() << '\n';
-    return 1;
-  }
-}
+int main(int argc, char** argv) { return bench::run_client("echo-load", bench::measure, {argv, argv + argc}); }
