@@ -79,6 +79,7 @@ ANY_CALLER_TEST(pools, borrow_on_credit_then_queue_then_refuse) {
   test_pool pool{{.write = {.size = 1, .timeout = 1h, .queue_limit = 1, .credit = {.base = 3}}}, factory(all)};
   std::vector<test_lease> writes = take(pool, 4, tier::write);
   std::vector<tier> owners;
+  owners.reserve(writes.size());
   for (const test_lease& each : writes) owners.push_back(each.owner() == each->owner ? each.owner() : tier{9});
   EXPECT_THAT(owners, ElementsAre(tier::write, tier::mixed, tier::mixed, tier::read));
 
