@@ -177,7 +177,7 @@ class buffered_reader {
   // A byte moves to the front at most once, and the buffer doubles, so reading takes linear time.
   template <class... Context>
   result<std::size_t> fill(const Context&... ctx) {
-    if (begin_ != 0) std::ranges::copy(buffered(), buffer_.begin());
+    if (begin_ != 0) std::string::traits_type::move(buffer_.data(), buffered().data(), buffered().size());
     begin_ = 0;
     if (held_ == buffer_.size()) buffer_.resize(std::max(first_size, std::min(2 * held_, limit_ + 2)));
     result<std::size_t> count = source_.read(ctx..., std::span<char>{buffer_}.subspan(held_));

@@ -141,7 +141,11 @@ server::server(const handler& serve, server_options options)
     : state_(std::make_unique<server_state>(serve, std::move(options))) {}
 server::server(server&& other) noexcept = default;
 server& server::operator=(server&& other) noexcept = default;
-server::~server() = default;
+
+server::~server() {
+  // Its goroutines no longer run, so they cannot be waited for.
+  if (is_exiting()) static_cast<void>(state_.release());  // NOLINT(bugprone-unused-return-value)
+}
 
 server_state& server::state() const {
   if (!state_) throw usage_error{"weft: this http::server has been moved from"};

@@ -27,7 +27,7 @@ class dormant_call {
   static void launch(std::unique_ptr<dormant_call> self) {
     goroutine& runner = goroutine::of_storage(reserve_goroutine(nullptr));
     dormant_call* const launched = self.release();
-    race::release(&runner);
+    race::release_afresh(&runner);
     const scope entered{call::stays};
     sched::machine& m = sched::machine::of(entered.thread());
     ::new (runner.storage.data()) dormant_call*(launched);

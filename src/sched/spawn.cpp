@@ -182,7 +182,7 @@ using sched::machine;
 
 void start_goroutine(void* storage, goroutine_body body) noexcept {
   goroutine& child = goroutine::of_storage(storage);
-  race::release(&child);
+  race::release_afresh(&child);
   const scope entered{call::stays};
   machine& m = machine::of(entered.thread());
   child.set_body(body);

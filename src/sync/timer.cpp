@@ -135,7 +135,7 @@ bool clock_channel::cancel() const { return core_of(channel_).schedule(never, 0)
 void delayed_call::schedule(nanos deadline) {
   goroutine& runner = goroutine::of_storage(reserve_goroutine(nullptr));
   retain();
-  race::release(&runner);
+  race::release_afresh(&runner);
   const scope entered{call::stays};
   call_in(runner.storage.data()) = this;
   runner.set_body([](void* storage) {

@@ -30,7 +30,7 @@ class byte_queue {
     if (count > room_) {
       room_ = std::max(count, size());
       auto larger = std::make_unique_for_overwrite<std::byte[]>(size() + room_);
-      std::ranges::copy(held_, larger.get());
+      std::copy_n(held_.data(), size(), larger.get());
       held_ = {larger.get(), size()};
       storage_ = std::move(larger);
     }
@@ -43,7 +43,7 @@ class byte_queue {
   }
 
   void append(std::span<const std::byte> more) {
-    std::ranges::copy(more, reserve(more.size()).data());
+    std::copy_n(more.data(), more.size(), reserve(more.size()).data());
     commit(more.size());
   }
 

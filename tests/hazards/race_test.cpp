@@ -74,6 +74,7 @@ TEST_F(races_solo, the_scheduler_and_unrelated_objects_order_nothing) {
   if (!under_tsan) GTEST_SKIP() << "needs TSan";
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   const auto sleep = [] { weft::sleep_for(1ms); };
+  const auto start_one = [] { weft::async([] {}).get(); };
   const std::array<weft::chan<int>, 2> channels{weft::chan<int>{1}, weft::chan<int>{1}};
   std::array<weft::mutex, 2> mutexes;
   const auto use_own = [&](std::size_t side) {
@@ -81,7 +82,7 @@ TEST_F(races_solo, the_scheduler_and_unrelated_objects_order_nothing) {
     channels.at(side).send(0);
     channels.at(side).recv();
   };
-  const std::vector<ordering> links{{sleep, sleep}, {[&] { use_own(0); }, [&] { use_own(1); }}};
+  const std::vector<ordering> links{{sleep, sleep}, {start_one, start_one}, {[&] { use_own(0); }, [&] { use_own(1); }}};
   for (const ordering& each : links) EXPECT_DEATH(exit_after(each), "data race");
 }
 

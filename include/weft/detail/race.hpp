@@ -33,6 +33,14 @@ WEFT_INLINE void show() noexcept {
 WEFT_INLINE void release(const void* object) noexcept {
   if (object != nullptr) __tsan_release(const_cast<void*>(object));
 }
+// For an object that is reused: it replaces what was released there before, to which release() would add.
+WEFT_INLINE void release_afresh(void* object) noexcept {
+  auto* const first = static_cast<unsigned char*>(object);
+  hide();
+  const unsigned char unchanged = *first;
+  show();
+  __atomic_store_n(first, unchanged, __ATOMIC_RELEASE);
+}
 WEFT_INLINE void acquire(const void* object) noexcept {
   if (object != nullptr) __tsan_acquire(const_cast<void*>(object));
 }
@@ -42,6 +50,7 @@ inline constexpr bool enabled = false;
 WEFT_INLINE void hide() noexcept {}
 WEFT_INLINE void show() noexcept {}
 WEFT_INLINE void release(const void* /*object*/) noexcept {}
+WEFT_INLINE void release_afresh(void* /*object*/) noexcept {}
 WEFT_INLINE void acquire(const void* /*object*/) noexcept {}
 #endif
 
