@@ -2,9 +2,12 @@
 #
 #   make run [DIR=...] [TOP=...]   count the words under DIR and print the TOP most frequent
 #   make test                      the optimised suite; also test-asan, test-tsan and test-portable
+#   make check-all [PARTS=...]     the long form of every check: models, faults, fuzzing, builds, a soak
+#   make demo                      a gateway under load, while a back end is killed and comes back
+#   make scenarios [ARGS=...]      each scheduling policy off and on, against its target
 #   make yardstick                 build build/yardstick
 #   make bench [ARGS=...] [GO=...] compare with Go and Boost.Fiber; see bench/README.md
-#   make bench-net [ARGS=...]      compare echo servers with Go's and a bare loop; make bench-file for files
+#   make bench-net [ARGS=...]      compare echo servers with Go's and a bare loop; also bench-http and bench-file
 #   make format, make lint         apply clang-format; check with clang-format and clang-tidy
 
 DIR = /usr/include
@@ -16,7 +19,8 @@ SOURCES = $(shell find include src tests examples bench -name '*.[ch]pp')
 # Recipes read these from the environment, so that any character may appear in them.
 export DIR TOP GO
 
-.PHONY: run test test-release test-asan test-tsan test-portable yardstick bench bench-net bench-file go-programs uring format lint clean configured
+.PHONY: run test test-release test-asan test-tsan test-portable check-all demo scenarios
+.PHONY: yardstick bench bench-net bench-http bench-file go-programs uring libraries format lint clean configured
 .NOTPARALLEL:
 
 run: configured
@@ -26,12 +30,22 @@ run: configured
 test: test-release
 
 test-release test-asan test-tsan test-portable: test-%:
-	@scripts/setup build test $*
+	@scripts/setup build libraries gateway test $*
 	cmake --preset $*
 	cmake --build --preset $* --parallel $(JOBS)
 	ctest --preset $* --parallel $(JOBS)
 
-yardstick: configured
+check-all:
+	@scripts/setup build libraries gateway test tsan portable
+	scripts/check-all $(PARTS)
+
+scenarios: go-programs libraries
+	@scripts/setup test
+	cmake -B build/release
+	cmake --build --preset release --parallel $(JOBS) --target scenarios
+	sh bench/scenarios/run.sh build/release/bench/scenarios build/go/scenarios $(ARGS)
+
+yardstick: libraries
 	cmake --build --preset release --parallel $(JOBS) --target yardstick
 	ln -sf release/bench/yardstick build/yardstick
 
@@ -45,6 +59,11 @@ bench-net: go-programs uring
 	cmake --build --preset release --parallel $(JOBS) --target yardstick echo-load epoll-echo uring-echo
 	python3 -B bench/compare_net.py $(ARGS)
 
+bench-http: go-programs libraries
+	@scripts/setup bench-http
+	cmake --build --preset release --parallel $(JOBS) --target yardstick epoll-http paced-load http-client
+	python3 -B bench/compare_http.py $(ARGS)
+
 bench-file: uring
 	cmake --build --preset release --parallel $(JOBS) --target file-io
 	build/release/bench/file-io build
@@ -53,7 +72,11 @@ go-programs:
 	@scripts/check-go "$$GO"
 	"$$GO" build -C bench/go -buildvcs=false -o ../../build/go/ ./...
 
-uring: configured
+libraries: configured
+	@scripts/setup libraries
+	cmake -B build/release
+
+uring: libraries
 	@scripts/setup bench-net
 	cmake -B build/release -DWEFT_BENCH_URING=ON
 
@@ -62,7 +85,8 @@ format:
 	@clang-format-19 -i $(SOURCES)
 
 lint:
-	@scripts/setup build test bench bench-net format lint
+	@scripts/setup build libraries gateway test bench bench-net format lint
+	@scripts/check-layers
 	@clang-format-19 --dry-run --Werror $(SOURCES)
 	cmake --preset lint
 	run-clang-tidy-19 -quiet -p build/lint -j $(JOBS) '\.cpp$$'

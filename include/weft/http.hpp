@@ -10,4 +10,5 @@
 #include <weft/http/router.hpp>
 #include <weft/http/server.hpp>
 #include <weft/http/status.hpp>
+#include <weft/http/upstream.hpp>
 #include <weft/http/url.hpp>

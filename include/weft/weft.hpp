@@ -1,11 +1,18 @@
 // All of weft::weft.
 #pragma once
 
+#include <weft/admission.hpp>
+#include <weft/balanced_pool.hpp>
+#include <weft/balancer.hpp>
+#include <weft/blocking_pool.hpp>
 #include <weft/chan.hpp>
 #include <weft/clock.hpp>
 #include <weft/condition_variable.hpp>
 #include <weft/context.hpp>
 #include <weft/debug.hpp>
+#include <weft/debug/labels.hpp>
+#include <weft/debug/stacks.hpp>
+#include <weft/elastic.hpp>
 #include <weft/error.hpp>
 #include <weft/exclusive.hpp>
 #include <weft/file.hpp>
@@ -13,9 +20,11 @@
 #include <weft/goroutine.hpp>
 #include <weft/io.hpp>
 #include <weft/local.hpp>
+#include <weft/metrics.hpp>
 #include <weft/mutex.hpp>
 #include <weft/net.hpp>
 #include <weft/once.hpp>
+#include <weft/pool.hpp>
 #include <weft/priority.hpp>
 #include <weft/proc_group.hpp>
 #include <weft/process.hpp>
@@ -25,5 +34,6 @@
 #include <weft/signal.hpp>
 #include <weft/task_group.hpp>
 #include <weft/thread.hpp>
+#include <weft/time_limit.hpp>
 #include <weft/timer.hpp>
 #include <weft/wait_group.hpp>

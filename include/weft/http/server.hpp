@@ -74,8 +74,8 @@ class server {
   explicit server(const handler& serve, server_options options = {});
   server(server&& other) noexcept;
   server& operator=(server&& other) noexcept;
-  // Calls close(), and waits until every handler has returned. So destroy it before the process begins to exit, and
-  // never from a handler.
+  // Calls close(), and waits until every handler has returned, unless the process is exiting. So never destroy it from
+  // a handler.
   ~server();
 
   // Starts to accept connections on "host:port", and returns. It may be called for several addresses. It waits and
