@@ -36,7 +36,7 @@ test-release test-asan test-tsan test-portable: test-%:
 	ctest --preset $* --parallel $(JOBS)
 
 check-all:
-	@scripts/setup build libraries gateway test tsan portable
+	@scripts/setup build libraries gateway test tsan portable aarch64
 	scripts/check-all $(PARTS)
 
 scenarios: go-programs libraries

@@ -88,7 +88,9 @@ void ensure_started() noexcept {
   pthread_sigmask(SIG_SETMASK, nullptr, &starter_mask);
   if (const int error = main_group.poller.open()) {
     (os::message{} << "cannot open the scheduler's three descriptors (epoll, eventfd, timerfd): "
-                   << os::error_text(error) << "; leave room for them under `ulimit -n`")
+                   << os::error_text(error)
+                   << (error == ENOSPC ? "; raise fs.epoll.max_user_watches with sysctl"
+                                       : "; leave room for them under `ulimit -n`"))
         .abort();
   }
   settings = os::read_debug_settings();
