@@ -20,6 +20,18 @@ constexpr std::uint32_t wake_cost = 3000;
 constinit std::array<processor_group*, most_groups> all_groups{&main_group};
 constinit std::atomic<std::uint32_t> group_count{1};
 
+// Under the group's lock, which orders the relaxed loads, when `p` has a new owner or none.
+void settle_account(processor& p) noexcept {
+  const tenure last = p.account.latest();
+  const machine* const owner = p.owner.load(std::memory_order_relaxed);
+  const std::uint64_t switched = last.owner != nullptr ? last.owner->switches.read() - last.owner_switches : 0;
+  p.account.publish({.owner = owner,
+                     .busy_since = p.busy_since.load(std::memory_order_relaxed),
+                     .busy_before = p.busy_before.load(std::memory_order_relaxed),
+                     .switches_before = last.switches_before + switched,
+                     .owner_switches = owner != nullptr ? owner->switches.read() : 0});
+}
+
 }  // namespace
 
 // Acquire: pairs with list_group().
@@ -78,6 +90,7 @@ void reassignment::attach(machine& m, processor& p) noexcept {
     ++group_.running_count;
     if (std::exchange(group_.monitor_asleep, false)) services::wake_monitor_by(0);
   }
+  settle_account(p);
   p.picks_to_upkeep = 0;
   p.work_offset = p.work_offset - m.work();
   m.last_p = &p;
@@ -102,6 +115,7 @@ processor& reassignment::detach(machine& m) noexcept {
 processor& reassignment::evict(machine& m, m_state why) noexcept {
   m.ask(detail::request::no_processor);
   processor& p = detach(m);
+  if (why == m_state::blocked) p.handoffs.add();
   m.set_state(why);
   return p;
 }
@@ -207,6 +221,7 @@ void reassignment::stop(processor& p, p_status next) noexcept {
   const os::nanos busy = p.busy_time(os::now());
   p.busy_since.store(0, std::memory_order_relaxed);
   p.busy_before.store(busy, std::memory_order_relaxed);
+  settle_account(p);
 }
 
 void reassignment::bury(processor& p) noexcept {

@@ -12,6 +12,7 @@
 
 #include "fiber/stack.hpp"
 #include "sched/backlog.hpp"
+#include "sched/double_buffer.hpp"
 #include "sched/goroutine.hpp"
 #include "sched/machine.hpp"
 #include "sched/priority_turns.hpp"
@@ -36,6 +37,15 @@ inline constexpr std::uint32_t long_queue = 16;
 inline constexpr os::nanos chatty_call = 150;
 
 inline constexpr os::nanos time_slice = 10 * os::millisecond;
+
+// A P's account, as of when it last changed hands. What its owner has done since comes on top.
+struct tenure {
+  const machine* owner;  // null unless it is running
+  os::nanos busy_since;
+  os::nanos busy_before;
+  std::uint64_t switches_before;
+  std::uint64_t owner_switches;  // the owner's count when it got the P
+};
 
 struct processor {
   // Whether another P could take something from it.
@@ -89,6 +99,8 @@ struct processor {
   std::atomic<bool> chatty{false};
   std::atomic<os::nanos> last_upkeep{0};
   priority_turns turns;
+  counter steals;  // by this P
+  counter spun;    // nanoseconds of looking for something to steal
 
   // These change under the group's lock.
   alignas(64) std::atomic<machine*> owner{nullptr};
@@ -97,6 +109,8 @@ struct processor {
   std::atomic<os::nanos> busy_since{0};
   std::atomic<os::nanos> busy_before{0};
   work_count work_offset;  // with its owner's count, if it has one, all that its Ms have done on it
+  counter handoffs;
+  double_buffer<detail::real_atomics, tenure> account;
 
   // The monitor's own.
   alignas(64) std::atomic<bool> resting{false};  // it is one of those that stop while the group is too wide

@@ -40,6 +40,7 @@ bool keep(machine& m, processor& p, run_ring& into, const processor& victim,
   }
   m.steals.add();
   m.add_friction(detail::cache_miss_cost * static_cast<std::uint32_t>(taken.size() + 2));
+  p.steals.add();
   report({.kind = event_kind::stole,
           .count = static_cast<std::uint32_t>(taken.size()),
           .m = &m,
@@ -125,7 +126,7 @@ class thief {
 
   [[nodiscard]] bool run() noexcept {
     nanos now = os::now();
-    for (nanos give_up = now + m_.spin_budget;; now = os::now()) {
+    for (nanos give_up = now + m_.spin_budget;; now = count_spin(now)) {
       if (has_own_business(now) || visit_victims(now)) return true;
       if (watched_) {
         pause_until(now + ring_patience);
@@ -140,13 +141,21 @@ class thief {
       if (now < give_up) continue;
       if (!saw_chatter_ || !nap()) return false;
       if (poll_now(m_, group_, os::now())) return true;
-      give_up = os::now() + next_patience;
+      now = os::now();  // the nap was no spinning
+      give_up = now + next_patience;
     }
   }
 
  private:
   static void pause_until(nanos time) noexcept {
     while (os::now() < time) os::relax_cpu();
+  }
+
+  // Returns the time.
+  [[nodiscard]] nanos count_spin(nanos since) noexcept {
+    const nanos now = os::now();
+    p_.spun.add(static_cast<std::uint64_t>(now - since));
+    return now;
   }
 
   [[nodiscard]] bool has_own_business(nanos now) const noexcept {

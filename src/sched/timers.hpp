@@ -55,6 +55,7 @@ class timer_set {
   [[nodiscard]] std::size_t expire(detail::thread_state& thread, os::nanos now, std::span<goroutine*> woken) noexcept;
 
   [[nodiscard]] bool empty(detail::thread_state& thread) noexcept;
+  [[nodiscard]] std::size_t size_hint() const noexcept { return wheel_.size(); }
 
   // These three are for a virtual clock, which goes by deadlines and not by the wheel's ticks.
   // The next deadline, to which the clock must then jump; `never` if none will come. A repeating timer whose firing

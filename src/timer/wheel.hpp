@@ -44,7 +44,8 @@ class wheel {
   // When pop_due() would first return a timer with this deadline: the end of its tick.
   [[nodiscard]] static nanos due_time(nanos deadline) noexcept { return time_of(tick_of(deadline)); }
 
-  [[nodiscard]] std::size_t size() const noexcept { return size_; }
+  // Relaxed: the scheduler trace reads it as a hint, without the lock that guards the wheel.
+  [[nodiscard]] std::size_t size() const noexcept { return __atomic_load_n(&size_, __ATOMIC_RELAXED); }
 
  private:
   static constexpr unsigned tick_bits = 10;
