@@ -52,10 +52,12 @@ struct event {
 
 using observer = void (*)(machine& reporter, const event& happened) noexcept;
 
-// When it returns, `added` is told of every event whose status store the caller cannot see yet. Call outside a scope.
+// When it returns, `added` is told of every event whose status store the caller cannot see yet. It may sleep.
 void subscribe(observer added) noexcept;
 // When it returns, no call of `removed` is in progress. Call outside a scope.
 void unsubscribe(observer removed) noexcept;
+// Waits until every call of an observer that could have missed the caller's stores has returned. Call outside a scope.
+void await_observers() noexcept;
 
 [[gnu::cold]] void tell_listeners(const event& happened) noexcept;
 [[gnu::cold]] void tell_listeners(event_kind kind, detail::goroutine& subject) noexcept;
