@@ -1,11 +1,14 @@
 // The pools of stacks, one for each size.
 #include "fiber/stack.hpp"
 
+#include <sys/mman.h>
+
 #include <array>
 #include <atomic>
 #include <bit>
 #include <cstdint>
 
+#include "os/log.hpp"
 #include "os/memory.hpp"
 
 namespace weft::fiber {
@@ -29,6 +32,7 @@ struct size_class {
 
 constexpr int first_class = std::countr_zero(smallest_stack);
 constinit std::array<size_class, std::countr_zero(largest_stack) - first_class + 1> classes;
+constinit std::atomic<std::size_t> mapped_bytes{0};  // relaxed: only a figure to report
 
 size_class& class_of(std::size_t size) noexcept {
   return classes[static_cast<std::size_t>(std::countr_zero(size) - first_class)];
@@ -50,6 +54,7 @@ std::size_t create_slots(std::size_t size, std::span<std::byte*> slots) noexcept
     sized.next_batch.store(std::min(2 * batch, largest_batch), std::memory_order_relaxed);
     count = std::min(batch, slots.size());
     std::byte* const mapping = os::map(count * bytes, "goroutine stacks");
+    mapped_bytes.fetch_add(count * bytes, std::memory_order_relaxed);
     os::use_huge_pages(mapping, count * bytes, false);
     for (std::size_t index = 0; index != count; ++index) {
       slots[index] = mapping + index * bytes;
@@ -83,7 +88,10 @@ void release_class(std::size_t size, bool all) {
     constexpr std::size_t step = 256;
     for (std::size_t done = 0; done < run.size(); done += step) {
       const std::span<std::byte* const> part = run.subspan(done, std::min(step, run.size() - done));
-      if (run.size() >= shortest_hole && os::unmap(part.front(), part.size() * bytes)) continue;
+      if (run.size() >= shortest_hole && os::unmap(part.front(), part.size() * bytes)) {
+        mapped_bytes.fetch_sub(part.size() * bytes, std::memory_order_relaxed);
+        continue;
+      }
       const auto is_cold = [&](std::byte* slot) { return std::ranges::binary_search(cold, slot); };
       if (!std::ranges::all_of(part, is_cold)) os::discard(part.front(), part.size() * bytes);
       sized.cold.give(part);
@@ -114,6 +122,23 @@ os::block_pool& stack_cache::source::pool() noexcept { return class_of(default_s
 
 std::size_t stack_cache::source::create(std::span<std::byte*> slots) noexcept {
   return create_slots(default_stack, slots);
+}
+
+std::size_t reserved_stack_bytes() noexcept { return mapped_bytes.load(std::memory_order_relaxed); }
+
+// A stack is touched from the top down. No step is longer than the guard, so none leaves the slot.
+std::size_t resident_bytes(const stack* any) noexcept {
+  const os::errno_keeper keeper;
+  const std::size_t page = os::page_size();
+  const std::size_t step = std::max<std::size_t>(guard_bytes / page, 1);
+  const std::uintptr_t top = (reinterpret_cast<std::uintptr_t>(any) / page + 1) * page;
+  std::array<unsigned char, guard_bytes / 4096> resident{};
+  for (std::size_t pages = 0;;) {
+    if (mincore(reinterpret_cast<void*>(top - (pages + step) * page), step * page, resident.data()) != 0) return 0;
+    for (std::size_t index = step; index != 0; --index, ++pages) {
+      if ((resident[index - 1] & 1U) == 0) return pages * page;
+    }
+  }
 }
 
 void release_stacks(bool all) {

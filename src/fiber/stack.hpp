@@ -57,6 +57,12 @@ class stack_cache {
   os::block_cache<source, 64> slots_;
 };
 
+// The address space that all stacks take, with their guards, whether they are in use or pooled.
+[[nodiscard]] std::size_t reserved_stack_bytes() noexcept;
+
+// How much of a stack is in memory. It only asks the kernel, so the stack may have gone.
+[[nodiscard]] std::size_t resident_bytes(const stack* any) noexcept;
+
 // Returns to the system the pooled stacks that were not needed since the last call, or all of them.
 void release_stacks(bool all);
 

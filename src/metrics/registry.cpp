@@ -12,6 +12,7 @@
 
 #include "metrics/cell.hpp"
 #include "metrics/naming.hpp"
+#include "metrics/runtime.hpp"
 
 namespace weft::metrics {
 namespace detail {
@@ -183,6 +184,7 @@ std::vector<family> gather() {
     }
   }
   report samples{table};
+  detail::report_runtime(samples);
   for (const std::shared_ptr<detail::source>& each : sources) detail::collect(*each, samples);
   return table.take();
 }

@@ -16,7 +16,9 @@ struct debug_key {
   unsigned debug_settings::* field;
 };
 
-constexpr std::array debug_keys{debug_key{"netpolldebug", &debug_settings::netpolldebug}};
+constexpr std::array debug_keys{debug_key{"schedtrace", &debug_settings::schedtrace},
+                                debug_key{"scheddetail", &debug_settings::scheddetail},
+                                debug_key{"netpolldebug", &debug_settings::netpolldebug}};
 
 void report_unknown(std::string_view name) noexcept {
   message text;

@@ -9,6 +9,8 @@ namespace weft::os {
 [[nodiscard]] std::string_view trimmed_variable(const char* name) noexcept;
 
 struct debug_settings {
+  unsigned schedtrace = 0;  // milliseconds between two traces
+  unsigned scheddetail = 0;
   unsigned netpolldebug = 0;
 };
 

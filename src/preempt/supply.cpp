@@ -124,6 +124,15 @@ void* chores_main(void* /*unused*/) noexcept {
   return nullptr;
 }
 
+void* helper_main(void* given) noexcept {
+  const detail::race::hidden hidden;
+  const helper_job& job = *static_cast<const helper_job*>(given);
+  const thread_life life{job.thread_name, m_role::helper};
+  sched::move_to_shared_cpus();
+  job.run(life.record());
+  return nullptr;
+}
+
 // False if it cannot be had now.
 bool start_worker(processor_group& group) noexcept {
   static constinit bool warned = false;
@@ -190,6 +199,8 @@ void* supply_main(void* /*unused*/) noexcept {
 }  // namespace
 
 void start_supply() { start_or_die(supply_main); }
+
+int start_helper(helper_job& job) noexcept { return start(helper_main, &job); }
 
 void request_chores(unsigned chores) noexcept {
   pending_chores.fetch_or(chores);

@@ -4,9 +4,22 @@
 
 #include <cstdint>
 
+namespace weft::sched {
+struct machine;
+}  // namespace weft::sched
+
 namespace weft::preempt {
 
 void start_supply();
+
+struct helper_job {
+  const char* thread_name;
+  void (*run)(sched::machine& self) noexcept;
+};
+
+// Does the job, which must outlive it, on a thread of its own that neither holds up exit nor hides a deadlock. Returns
+// an errno value, or 0.
+[[nodiscard]] int start_helper(helper_job& job) noexcept;
 
 // Has `chores` (see chores.hpp) done on a thread of their own. Never waits or allocates.
 void request_chores(unsigned chores) noexcept;

@@ -96,6 +96,7 @@ void ensure_started() noexcept {
   settings = os::read_debug_settings();
   start_processors();
   services::start();
+  services::start_trace();
   // For an exit() on a thread that has no sentinel.
   WEFT_CHECK(std::atexit(finish_exit) == 0, "cannot register an exit handler");
   started.store(true, std::memory_order_release);

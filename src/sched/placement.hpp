@@ -16,7 +16,7 @@ namespace weft::sched {
 // An empty mask ends the group's claim. Moves the threads that this concerns.
 void claim_cpus(processor_group& group, const os::cpu_mask& cpus) noexcept;
 
-// For the thread that makes threads, whose own maker may have been pinned.
+// For a helper thread, whose own maker may have been pinned.
 void move_to_shared_cpus() noexcept;
 
 // For one of weft's threads, throughout its life.

@@ -15,6 +15,9 @@ namespace weft::sched::services {
 // Starts the monitor and the thread that makes threads.
 void start();
 
+// Starts the scheduler trace, if the environment asks for one. src/diag defines it.
+void start_trace();
+
 // Stops the calling goroutine on its own thread until its next turn, if machine::ask_to_give_way() still applies.
 void suspend_caller(machine& m) noexcept;
 
