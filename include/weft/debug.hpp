@@ -6,8 +6,9 @@
 
 namespace weft::debug {
 
-// Every goroutine in the order of its id, as `goroutine 19 [chan receive]: NAME`, with a blank line after each.
-// Nothing is stopped for it, so each line is as of its own moment.
+// Every goroutine in the order of its id, in Go's layout: `goroutine 19 [chan receive]: NAME`, its backtrace, its
+// creator, a line with its age, and a blank line. Nothing is stopped for it, so each is as of its own moment. The
+// caller may yield or wait meanwhile. <weft/debug/stacks.hpp> has the same as data.
 [[nodiscard]] std::string goroutine_dump();
 
 // Totals since the process started, but for `threads`.

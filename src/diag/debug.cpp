@@ -1,13 +1,10 @@
-// The dump and the counters.
+// The counters.
 #include <weft/debug.hpp>
 
 #include "preempt/supply.hpp"
-#include "sched/census.hpp"
 #include "sched/machine.hpp"
 
 namespace weft::debug {
-
-std::string goroutine_dump() { return sched::list_goroutines(); }
 
 scheduler_stats stats() noexcept {
   using sched::machine;

@@ -83,6 +83,18 @@ thread_stack thread_stack::of_this_thread() noexcept {
   return own;
 }
 
+position context::saved_position() const noexcept {
+  const auto value = [](void* const& saved) {
+    return reinterpret_cast<std::uintptr_t>(__atomic_load_n(&saved, __ATOMIC_RELAXED));
+  };
+  // Acquire: as is_saved().
+  auto sp = reinterpret_cast<std::uintptr_t>(registers.sp.load(std::memory_order_acquire));
+#ifndef WEFT_NATIVE_SWITCH
+  if (sp != 0) sp = value(registers.bx);
+#endif
+  return {.pc = value(registers.ip), .sp = sp, .fp = value(registers.bp)};
+}
+
 void context::prepare(stack& space, void (*entry)()) noexcept {
   clear();
   registers.ip = reinterpret_cast<void*>(entry);
@@ -120,6 +132,11 @@ WEFT_UNSANITIZED void jump(context& from, stack* leaving, context& to, stack* en
 #ifdef WEFT_NATIVE_SWITCH
   detail::follow(plan);
 #else
+  // For dumps and debuggers, since what Boost.Context saves differs from one version to the next.
+  const position left = position::here();
+  from.registers.ip = reinterpret_cast<void*>(left.pc);
+  from.registers.bp = reinterpret_cast<void*>(left.fp);
+  from.registers.bx = reinterpret_cast<void*>(left.sp);
   publish(fcontext::jump_fcontext(target, &plan));
 #endif
   if (has_asan()) __sanitizer_finish_switch_fiber(*frames, nullptr, nullptr);

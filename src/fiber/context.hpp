@@ -7,6 +7,7 @@
 
 #include <weft/detail/switch.hpp>
 
+#include "fiber/position.hpp"
 #include "fiber/stack.hpp"
 
 namespace weft::fiber {
@@ -61,6 +62,9 @@ struct float_modes {
 struct context {
   // Whether its registers have been saved. Acquire: pairs with the store that ends its switch.
   [[nodiscard]] bool is_saved() const noexcept { return registers.sp.load(std::memory_order_acquire) != nullptr; }
+
+  // Where it has switched away, if `sp` is not 0. Another thread may get a torn one, and must check what it unwinds.
+  [[nodiscard]] position saved_position() const noexcept;
 
   // Only a hint, so it is safe whoever owns the context. Relaxed for the same reason.
   void prefetch_frames() const noexcept {

@@ -8,6 +8,7 @@
 #include <bit>
 #include <cstdint>
 
+#include "os/futex.hpp"
 #include "os/log.hpp"
 #include "os/memory.hpp"
 
@@ -33,6 +34,8 @@ struct size_class {
 constexpr int first_class = std::countr_zero(smallest_stack);
 constinit std::array<size_class, std::countr_zero(largest_stack) - first_class + 1> classes;
 constinit std::atomic<std::size_t> mapped_bytes{0};  // relaxed: only a figure to report
+
+constinit std::atomic<int> readers{0};  // see stacks_kept_mapped
 
 size_class& class_of(std::size_t size) noexcept {
   return classes[static_cast<std::size_t>(std::countr_zero(size) - first_class)];
@@ -82,6 +85,8 @@ void release_class(std::size_t size, bool all) {
   const std::vector<std::byte*> cold = sized.cold.take_unused(true);
   slots.insert(slots.end(), cold.begin(), cold.end());
   std::ranges::sort(slots);
+  // A reader that comes later cannot see these in use.
+  while (readers.load() != 0) os::sleep(os::millisecond);
   os::for_each_run(slots, bytes, [&](std::span<std::byte* const> run) {
     // Only unmapping frees the page tables, but each hole uses up a mapping. Short steps keep page faults going.
     constexpr std::size_t shortest_hole = 32;
@@ -140,6 +145,9 @@ std::size_t resident_bytes(const stack* any) noexcept {
     }
   }
 }
+
+stacks_kept_mapped::stacks_kept_mapped() noexcept { readers.fetch_add(1); }
+stacks_kept_mapped::~stacks_kept_mapped() { readers.fetch_sub(1); }
 
 void release_stacks(bool all) {
   for (std::size_t size = smallest_stack; size <= largest_stack; size *= 2) release_class(size, all);

@@ -66,4 +66,13 @@ class stack_cache {
 // Returns to the system the pooled stacks that were not needed since the last call, or all of them.
 void release_stacks(bool all);
 
+// While one lives, a stack that has been seen in use since its construction stays mapped. Never waits.
+class stacks_kept_mapped {
+ public:
+  stacks_kept_mapped() noexcept;
+  stacks_kept_mapped(const stacks_kept_mapped&) = delete;
+  stacks_kept_mapped& operator=(const stacks_kept_mapped&) = delete;
+  ~stacks_kept_mapped();
+};
+
 }  // namespace weft::fiber

@@ -1,7 +1,9 @@
-// Sharing a signal with the program.
+// Sharing a signal with the program, and raising one by a timer.
 #include "os/signal.hpp"
 
 #include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 namespace weft::os {
 
@@ -24,13 +26,16 @@ bool shared_signal::is_installed() const noexcept {
   return ours_ != nullptr && sigaction(number_, nullptr, &current) == 0 && current.sa_sigaction == ours_;
 }
 
+bool shared_signal::is_fatal(const siginfo_t& info) const noexcept {
+  // SIGURG is ignored by default. A fault cannot be ignored, but one that kill() sent can.
+  if (previous_.sa_handler == SIG_DFL) return number_ != SIGURG;
+  return previous_.sa_handler == SIG_IGN && number_ == SIGSEGV && info.si_code > 0;
+}
+
 void shared_signal::pass_on(siginfo_t* info, void* context) noexcept {
+  if (is_fatal(*info)) return die_of(number_);
   const struct sigaction action = previous_;
-  if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN) {
-    // SIGURG is ignored by default. A fault cannot be ignored, but one that kill() sent can.
-    if (number_ != SIGURG && (action.sa_handler == SIG_DFL || info->si_code > 0)) die();
-    return;
-  }
+  if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN) return;
   if ((static_cast<unsigned>(action.sa_flags) & SA_RESETHAND) != 0) previous_.sa_handler = SIG_DFL;
   if ((action.sa_flags & SA_SIGINFO) != 0) {
     action.sa_sigaction(number_, info, context);
@@ -39,12 +44,28 @@ void shared_signal::pass_on(siginfo_t* info, void* context) noexcept {
   }
 }
 
-void shared_signal::die() const noexcept {
+void die_of(int number) noexcept {
   struct sigaction action{};
   action.sa_handler = SIG_DFL;
-  sigaction(number_, &action, nullptr);
-  // It arrives when the handler returns, so a core file shows the place of the fault.
-  pthread_kill(pthread_self(), number_);
+  sigaction(number, &action, nullptr);
+  pthread_kill(pthread_self(), number);
 }
+
+int make_timer(clockid_t clock, pid_t thread, int signal, void* cookie) noexcept {
+  sigevent event{};
+  event.sigev_notify = SIGEV_THREAD_ID;
+  event.sigev_signo = signal;
+  event.sigev_value.sival_ptr = cookie;
+  event._sigev_un._tid = thread;
+  int id = -1;
+  return syscall(SYS_timer_create, clock, &event, &id) == 0 ? id : -1;
+}
+
+void set_timer(int id, nanos delay, nanos period) noexcept {
+  const itimerspec setting{.it_interval = to_timespec(period), .it_value = to_timespec(delay)};
+  syscall(SYS_timer_settime, id, 0, &setting, nullptr);
+}
+
+void delete_timer(int id) noexcept { syscall(SYS_timer_delete, id); }
 
 }  // namespace weft::os

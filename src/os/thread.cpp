@@ -156,6 +156,20 @@ activity activity_of(pid_t thread) noexcept {
   return state.front() == 'R' ? activity::runnable : activity::asleep;
 }
 
+std::optional<sleeping_place> sleeping_place_of(pid_t thread) noexcept {
+  std::array<char, 256> buffer;
+  // Unless it is "running", the line ends with the two registers.
+  std::string_view line = read_task_file(thread, "/syscall", buffer);
+  sleeping_place place;
+  for (std::uintptr_t* const value : {&place.pc, &place.sp}) {
+    const std::size_t start = line.rfind(" 0x");
+    if (start == std::string_view::npos) return std::nullopt;
+    std::from_chars(line.data() + start + 3, line.data() + line.size(), *value, 16);
+    line = line.substr(0, start);
+  }
+  return place;
+}
+
 std::optional<int> process_thread_count() noexcept {
   std::array<char, 1024> buffer;
   return leading_number(stat_field(read_start("/proc/self/stat", buffer), 20));

@@ -65,6 +65,14 @@ enum class activity : std::uint8_t {
 // Allocates nothing, as do the calls below.
 [[nodiscard]] activity activity_of(pid_t thread) noexcept;
 
+struct sleeping_place {
+  std::uintptr_t sp = 0;
+  std::uintptr_t pc = 0;
+};
+
+// Where a thread has entered the kernel, if it is asleep there and /proc tells.
+[[nodiscard]] std::optional<sleeping_place> sleeping_place_of(pid_t thread) noexcept;
+
 [[nodiscard]] std::optional<int> process_thread_count() noexcept;
 
 }  // namespace weft::os

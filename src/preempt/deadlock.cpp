@@ -7,12 +7,11 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "os/log.hpp"
 #include "poll/descriptor.hpp"
 #include "preempt/supply.hpp"
-#include "sched/census.hpp"
 #include "sched/group.hpp"
 #include "sched/lifetime.hpp"
+#include "sched/services.hpp"
 
 namespace weft::preempt {
 namespace {
@@ -63,13 +62,7 @@ bool has_busy_watcher(const processor_group* group) noexcept {
 [[noreturn]] void report(std::string_view headline) noexcept {
   // Nothing else runs, so allocating is safe. A thread may have parked with a stream's lock, so that is not taken.
   fflush_unlocked(stdout);
-  std::string text = std::string{headline} + "\n\n" + sched::list_goroutines();
-  for (const machine* m = sched::newest_machine(); m != nullptr; m = m->older_record) {
-    if (!m->waits_for_good.load()) continue;
-    text.append("thread ").append(std::to_string(m->thread_id)).append(" [");
-    text.append(sched::text_of(m->own.reason.load())).append("]:\n\n");
-  }
-  os::write_error(text);
+  sched::services::report_standstill(headline);
   // Not _exit(), in which the sanitizers would complain of the threads that are left.
   for (;;) syscall(SYS_exit_group, 2);
 }

@@ -188,6 +188,7 @@ void* supply_main(void* /*unused*/) noexcept {
   os::set_urgent(0, true);
   start_or_die(monitor_main);
   for (;; orders.wait()) {
+    sched::services::write_crash_report_if_due();
     // The groups take turns.
     while (std::ranges::count_if(sched::groups(), [](processor_group* group) { return fill_order(*group); }) != 0) {
     }
@@ -207,6 +208,8 @@ void request_chores(unsigned chores) noexcept {
   orders.ring();
 }
 
+void wake_supply() noexcept { orders.ring(); }
+
 bool is_out_of_threads() noexcept { return out_of_threads.load(); }
 std::uint64_t threads_created() noexcept { return created.load(); }
 
@@ -221,6 +224,7 @@ namespace weft {
 
 void sched::services::start() {
   watch_for_overflow();
+  start_diagnostics();
   preempt::prepare_suspension();
   preempt::start_supply();
   // Once every core computes, a new thread waits milliseconds for its first turn. So one is made to spare (hoglate).

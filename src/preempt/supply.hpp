@@ -24,6 +24,9 @@ struct helper_job {
 // Has `chores` (see chores.hpp) done on a thread of their own. Never waits or allocates.
 void request_chores(unsigned chores) noexcept;
 
+// Makes it look for a crash to report. Safe in a signal handler.
+void wake_supply() noexcept;
+
 // Whether a new worker was wanted and could not be had, the last time.
 [[nodiscard]] bool is_out_of_threads() noexcept;
 

@@ -5,9 +5,7 @@
 #include "preempt/suspend.hpp"
 
 #include <link.h>
-#include <sys/syscall.h>
 #include <sys/utsname.h>
-#include <ucontext.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -61,17 +59,6 @@ class soft_bound {
 
 constinit std::array<soft_bound, sched::most_groups> bounds;
 
-// CONFIG_POSIX_CPU_TIMERS_TASK_WORK cannot be switched off where the architecture has it.
-bool kernel_defers_timer_signals() noexcept {
-#if defined(__x86_64__)
-  constexpr const char* first_release = "5.10";
-#else
-  constexpr const char* first_release = "5.16";
-#endif
-  utsname system{};
-  return uname(&system) == 0 && strverscmp(system.release, first_release) >= 0;
-}
-
 // The first object that the loader lists is the program.
 int note_program_code(dl_phdr_info* object, std::size_t /*size*/, void* /*unused*/) noexcept {
   for (const ElfW(Phdr) & segment : std::span{object->dlpi_phdr, object->dlpi_phnum}) {
@@ -82,20 +69,7 @@ int note_program_code(dl_phdr_info* object, std::size_t /*size*/, void* /*unused
   return 1;
 }
 
-bool is_in_library(const ucontext_t& context) noexcept {
-#if defined(__x86_64__)
-  const auto address = static_cast<std::uintptr_t>(context.uc_mcontext.gregs[REG_RIP]);
-#else
-  const std::uintptr_t address = context.uc_mcontext.pc;
-#endif
-  return address < program_begin || address >= program_end;
-}
-
-// Relative, since a time that has passed would raise the signal at once, and so interrupt a system call.
-void set_timer(const machine& m, os::nanos cpu_time) noexcept {
-  const itimerspec setting{.it_interval = {}, .it_value = os::to_timespec(cpu_time)};
-  syscall(SYS_timer_settime, m.cpu_timer.load(), 0, &setting, nullptr);
-}
+bool is_in_library(std::uintptr_t address) noexcept { return address < program_begin || address >= program_end; }
 
 void begin_slice(machine& m) noexcept {
   m.slices.add();
@@ -166,6 +140,7 @@ void suspend(machine& m, bool in_library) noexcept {
 }
 
 void on_signal(int /*number*/, siginfo_t* info, void* context) noexcept {
+  if (sched::services::take_sample(*info, context)) return;
   if (info->si_code != SI_TIMER || info->si_value.sival_ptr != &cookie) return urgent.pass_on(info, context);
   detail::thread_state* const thread = detail::this_thread();
   if (thread == nullptr) return;
@@ -177,13 +152,26 @@ void on_signal(int /*number*/, siginfo_t* info, void* context) noexcept {
     if (m.p() == nullptr && m.runs_goroutine()) signal_after(m, os::microsecond);
     return;
   }
+  const fiber::position interrupted = fiber::position::interrupted(context);
+  const fiber::resting_place::mark resting{m.resting, interrupted};
   m.clear(detail::request::give_way);  // or the scope would do it, without knowing where the thread was
   const detail::scope entered{detail::call::stays};
   m.cpu_timer_armed.store(false);
-  if (m.runs_goroutine()) suspend(m, is_in_library(*static_cast<ucontext_t*>(context)));
+  if (m.runs_goroutine()) suspend(m, is_in_library(interrupted.pc));
 }
 
 }  // namespace
+
+// CONFIG_POSIX_CPU_TIMERS_TASK_WORK cannot be switched off where the architecture has it.
+bool kernel_defers_timer_signals() noexcept {
+#if defined(__x86_64__)
+  constexpr const char* first_release = "5.10";
+#else
+  constexpr const char* first_release = "5.16";
+#endif
+  utsname system{};
+  return uname(&system) == 0 && strverscmp(system.release, first_release) >= 0;
+}
 
 void prepare_suspension() noexcept {
   // ThreadSanitizer holds signals back until the thread next calls it.
@@ -195,33 +183,27 @@ void prepare_suspension() noexcept {
 bool can_suspend() noexcept { return urgent.is_installed(); }
 
 void signal_after(machine& m, os::nanos cpu_time) noexcept {
-  if (!m.cpu_timer_armed.exchange(true)) set_timer(m, cpu_time);
+  if (!m.cpu_timer_armed.exchange(true)) os::set_timer(m.cpu_timer.load(), cpu_time);
 }
 
 void cancel_signals() noexcept {
   for (machine* m = sched::newest_machine(); m != nullptr; m = m->older_record) {
-    if (m->cpu_timer_armed.exchange(false)) set_timer(*m, 0);
+    if (m->cpu_timer_armed.exchange(false)) os::set_timer(m->cpu_timer.load(), 0);
   }
 }
 
-// The system call, since glibc's wrapper may allocate. If it fails the id stays invalid, and the monitor takes the P
-// by force.
+// If it fails the id is invalid, and the monitor takes the P by force.
 suspension_timer::suspension_timer(machine& m) noexcept : m_(m) {
-  sigevent event{};
-  event.sigev_notify = SIGEV_THREAD_ID;
-  event.sigev_signo = SIGURG;
-  event.sigev_value.sival_ptr = &cookie;
-  event._sigev_un._tid = m.thread_id;
-  int id = -1;
-  if (syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &id) == 0) m.cpu_timer.store(id);
+  m.cpu_timer.store(os::make_timer(CLOCK_THREAD_CPUTIME_ID, m.thread_id, SIGURG, &cookie));
   m.cpu_timer_armed.store(false);
 }
 
-suspension_timer::~suspension_timer() { syscall(SYS_timer_delete, m_.cpu_timer.exchange(-1)); }
+suspension_timer::~suspension_timer() { os::delete_timer(m_.cpu_timer.exchange(-1)); }
 
 }  // namespace weft::preempt
 
 void weft::sched::services::suspend_caller(machine& m) noexcept {
   const os::errno_keeper keeper;
+  const fiber::resting_place::mark resting{m.resting, fiber::position::here()};
   preempt::suspend(m, false);
 }

@@ -8,6 +8,9 @@
 
 namespace weft::preempt {
 
+// Whether the kernel raises a CPU timer's signal only on the way back to user mode.
+[[nodiscard]] bool kernel_defers_timer_signals() noexcept;
+
 // Installs the handler, where the kernel and the build allow suspension.
 void prepare_suspension() noexcept;
 

@@ -1,7 +1,7 @@
 // Describing goroutines, for dumps and fatal messages.
 #pragma once
 
-#include <string>
+#include <string_view>
 
 #include "os/log.hpp"
 #include "sched/goroutine.hpp"
@@ -16,9 +16,6 @@ os::message& describe_current_exception(os::message& text) noexcept;
 
 // In a catch block: appends that the exception has escaped `self`, and what it is.
 os::message& describe_escape(os::message& text, const goroutine& self) noexcept;
-
-// A header line for each live goroutine, in the order of their ids.
-[[nodiscard]] std::string list_goroutines();
 
 [[nodiscard]] std::string_view text_of(detail::wait_reason reason) noexcept;
 

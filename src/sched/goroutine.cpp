@@ -81,6 +81,8 @@ void for_each_record(const std::function<void(goroutine&)>& visit) {
   }
 }
 
+const void* newest_chunk_address() noexcept { return &newest_chunk; }
+
 void release_records(bool all) {
   const std::size_t bytes = group_bytes();
   const std::size_t per_group = bytes / sizeof(goroutine);
@@ -105,7 +107,7 @@ void release_records(bool all) {
 g_extras& extras_of(goroutine& owner) {
   if (g_extras* const attached = owner.own_extras()) return *attached;
   auto* const made = new g_extras;
-  owner.extras.store(reinterpret_cast<std::uintptr_t>(made), std::memory_order_release);  // pairs with name_of()
+  owner.extras.store(reinterpret_cast<std::uintptr_t>(made), std::memory_order_release);  // pairs with held_extras
   return *made;
 }
 
@@ -128,7 +130,7 @@ void destroy_locals(goroutine& owner) noexcept {
 void drop_extras(goroutine& owner) noexcept {
   g_extras* const extras = owner.own_extras();
   if (extras == nullptr) return;
-  // Acquire: pairs with the release in name_of(), which has then finished with it.
+  // Acquire: pairs with the release by held_extras, which has then finished with it.
   for (unsigned round = 0;; detail::real_atomics::back_off(round++)) {
     auto unmarked = reinterpret_cast<std::uintptr_t>(extras);
     if (owner.extras.compare_exchange_strong(unmarked, 0, std::memory_order_acquire)) break;
@@ -136,15 +138,21 @@ void drop_extras(goroutine& owner) noexcept {
   delete extras;
 }
 
-std::string name_of(goroutine& any) {
-  std::uintptr_t seen = 0;
+held_extras::held_extras(goroutine& any) noexcept : owner_(any) {
   for (unsigned round = 0;; detail::real_atomics::back_off(round++)) {
-    seen = any.extras.load(std::memory_order_relaxed) & ~std::uintptr_t{1};
-    if (seen == 0) return {};
-    if (any.extras.compare_exchange_strong(seen, seen | 1U, std::memory_order_acquire)) break;
+    held_ = any.extras.load(std::memory_order_relaxed) & ~std::uintptr_t{1};
+    // Acquire: pairs with the store that attached them, and with the last holder's release.
+    if (held_ == 0 || any.extras.compare_exchange_strong(held_, held_ | 1U, std::memory_order_acquire)) return;
   }
-  const auto unmark = [&](const g_extras* /*marked*/) { any.extras.store(seen, std::memory_order_release); };
-  return std::unique_ptr<const g_extras, decltype(unmark)> { any.own_extras(), unmark } -> name;
+}
+
+held_extras::~held_extras() {
+  if (held_ != 0) owner_.extras.store(held_, std::memory_order_release);
+}
+
+std::string name_of(goroutine& any) {
+  const held_extras held{any};
+  return held.get() != nullptr ? held.get()->name : std::string{};
 }
 
 }  // namespace weft::sched

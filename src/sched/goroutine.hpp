@@ -23,6 +23,10 @@
 #include "sched/events.hpp"
 #include "sched/lane.hpp"
 
+namespace weft::debug {
+struct label;
+}
+
 namespace weft::sched {
 
 // Go's numbers. A goroutine whose thread is blocked is `running` here; its M tells the difference.
@@ -64,6 +68,7 @@ struct g_extras {
   std::vector<local_value> locals;  // by key
   std::uint64_t locals_made = 0;
   bool in_stop_callback = false;
+  const std::vector<debug::label>* labels = nullptr;  // a label_scope's; its owner changes it through held_extras
 };
 
 }  // namespace weft::sched
@@ -161,6 +166,9 @@ inline constexpr std::size_t annex_bytes = 128;
 // Visits every record that may be in use, while they go on changing.
 void for_each_record(const std::function<void(goroutine&)>& visit);
 
+// Where a debugger finds the newest chunk of records: its start, the bytes in use, and the next older chunk.
+[[nodiscard]] const void* newest_chunk_address() noexcept;
+
 // Returns to the system the pages whose records were all unneeded since the last call, or are all free.
 void release_records(bool all);
 
@@ -169,6 +177,22 @@ void release_records(bool all);
 // Destroys the goroutine's locals, latest first. They may wait, and may use other locals.
 void destroy_locals(goroutine& owner) noexcept;
 void drop_extras(goroutine& owner) noexcept;
+
+// Keeps a goroutine's extras, if it has any, from being dropped or held by another. For any thread, and briefly.
+class held_extras {
+ public:
+  explicit held_extras(goroutine& any) noexcept;
+  held_extras(const held_extras&) = delete;
+  held_extras& operator=(const held_extras&) = delete;
+  ~held_extras();
+
+  [[nodiscard]] g_extras* get() const noexcept { return reinterpret_cast<g_extras*>(held_); }
+
+ private:
+  goroutine& owner_;
+  std::uintptr_t held_ = 0;
+};
+
 // For any thread.
 [[nodiscard]] std::string name_of(goroutine& any);
 

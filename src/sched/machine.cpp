@@ -87,6 +87,7 @@ void unregister_thread(machine& m) noexcept {
 }
 
 machine* newest_machine() noexcept { return newest_record.load(); }
+const void* newest_machine_address() noexcept { return &newest_record; }
 
 std::uint64_t total(counter machine::* which) noexcept {
   std::uint64_t sum = 0;

@@ -200,6 +200,7 @@ struct alignas(64) machine : detail::thread_state {
   std::atomic<std::uint64_t> slice_to_suspend{0};  // see ask_to_give_way()
   std::atomic<bool> cpu_timer_armed{false};
   monitor_notes notes;
+  fiber::resting_place resting;
 
   std::atomic<bool> pinned{false};
   os::cpu_mask mask_before_pin;
@@ -273,6 +274,8 @@ void unregister_thread(machine& m) noexcept;
 
 // Every record there has ever been: follow older_record.
 [[nodiscard]] machine* newest_machine() noexcept;
+// Where a debugger finds that pointer.
+[[nodiscard]] const void* newest_machine_address() noexcept;
 
 // The sum of one counter over all threads.
 [[nodiscard]] std::uint64_t total(counter machine::* which) noexcept;

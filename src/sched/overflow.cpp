@@ -1,12 +1,11 @@
 // Telling a stack overflow from other faults.
 #include "sched/overflow.hpp"
 
-#include <ucontext.h>
-
 #include "os/signal.hpp"
 #include "os/thread.hpp"
 #include "sched/census.hpp"
 #include "sched/machine.hpp"
+#include "sched/services.hpp"
 
 namespace weft::sched {
 namespace {
@@ -16,12 +15,7 @@ constexpr std::size_t signal_stack_bytes = std::size_t{256} << 10U;
 os::shared_signal faults;
 
 // When the frame of some other signal does not fit on the stack, the kernel sends a fault with no address.
-bool has_no_room_for_signal(const fiber::stack& stack, const siginfo_t& info, const ucontext_t& context) noexcept {
-#if defined(__x86_64__)
-  const auto pointer = static_cast<std::uintptr_t>(context.uc_mcontext.gregs[REG_RSP]);
-#else
-  const std::uintptr_t pointer = context.uc_mcontext.sp;
-#endif
+bool has_no_room_for_signal(const fiber::stack& stack, const siginfo_t& info, std::uintptr_t pointer) noexcept {
   constexpr std::uintptr_t largest_frame = 12 << 10;
   return info.si_code == SI_KERNEL && pointer >= reinterpret_cast<std::uintptr_t>(stack.slot) &&
          pointer < reinterpret_cast<std::uintptr_t>(stack.bottom()) + largest_frame;
@@ -33,7 +27,8 @@ void on_fault(int /*number*/, siginfo_t* info, void* context) noexcept {
   const fiber::stack* const stack = self != nullptr ? self->stack : nullptr;
   if (stack == nullptr || info->si_code <= 0 ||
       !(stack->guard_covers(info->si_addr) ||
-        has_no_room_for_signal(*stack, *info, *static_cast<ucontext_t*>(context)))) {
+        has_no_room_for_signal(*stack, *info, fiber::position::interrupted(context).sp))) {
+    if (faults.is_fatal(*info)) services::report_crash(*info, context);
     return faults.pass_on(info, context);
   }
   os::message text;
@@ -42,7 +37,8 @@ void on_fault(int /*number*/, siginfo_t* info, void* context) noexcept {
       << " bytes); unless it recurses without end, start it with more, as in weft::go({.stack_size = "
       << std::min(4 * stack->size, fiber::largest_stack) << "}, f)";
   text.print();
-  faults.die();
+  services::report_crash(*info, context);
+  os::die_of(SIGSEGV);
 }
 
 }  // namespace

@@ -26,6 +26,7 @@ detail::switch_plan plan_return_to_loop(machine& m, goroutine& self, goroutine* 
 
 // A locked goroutine never leaves its thread. Whoever takes it from a queue hands over a P.
 void wait_on_own_thread(machine& m) noexcept {
+  const fiber::resting_place::mark resting{m.resting, fiber::position::here()};
   await_processor(m);
   stop_if_exiting();
   m.slices.add();
@@ -144,6 +145,7 @@ bool block_thread(machine& m, os::nanos deadline) noexcept {
   if (wait_until(os::now() + 50 * os::millisecond)) return true;
   // Only a wait that lasts is worth the monitor's check for a deadlock.
   ensure_started();
+  const fiber::resting_place::mark resting{m.resting, fiber::position::here()};
   m.waits_for_good.store(true);
   services::wake_monitor_by(0);
   wait_until(os::never);

@@ -72,8 +72,8 @@ struct profile {
   std::chrono::nanoseconds duration{};
 };
 
-// The profile as it stands now. Does not park. Fails only for cpu, heap and allocs, with a profile_errc, or with the
-// error of a system call.
+// The profile as it stands now. May wait while symbols are read. Fails only for cpu, heap and allocs: with a
+// profile_errc, or with the error of a system call.
 [[nodiscard]] result<profile> take_profile(profile_kind kind);
 
 }  // namespace weft::debug
@@ -97,17 +97,18 @@ template <class Rep, class Period>
   return take_profile(context{}, kind, length);
 }
 
-// Samples every thread of the process from start() until stop() or its destruction. Move-only; no call parks.
+// Samples every thread of the process from start() until stop() or its destruction. Move-only.
 class cpu_profiler {
  public:
-  // Fails with already_running or kernel_too_old, or with the system's error if it cannot have a timer or a thread.
+  // Does not wait. Fails with already_running or kernel_too_old, or with the system's error if it cannot have a timer
+  // or a thread.
   [[nodiscard]] static result<cpu_profiler> start();
 
   cpu_profiler(cpu_profiler&& other) noexcept;
   cpu_profiler& operator=(cpu_profiler&& other) noexcept;
   ~cpu_profiler();
 
-  // Throws usage_error if it has been stopped already, or moved from.
+  // May wait while symbols are read. Throws usage_error if it has been stopped already, or moved from.
   [[nodiscard]] profile stop();
 
  private:

@@ -47,8 +47,8 @@ struct goroutine_info {
   std::shared_ptr<const stack_trace> stack;
 };
 
-// Every goroutine, in the order of their ids. Nothing is stopped for it, so each is as of its own moment. It does not
-// park, but may block its thread for some milliseconds, until those that compute have been sampled.
+// Every goroutine, in the order of their ids. Nothing is stopped for it, so each is as of its own moment. The caller
+// may yield meanwhile, and waits while symbols are read and until goroutines that compute have been sampled.
 [[nodiscard]] std::vector<goroutine_info> goroutines();
 
 // Goroutines with the same state, stack and creator.
@@ -63,7 +63,7 @@ struct stack_group {
 // One goroutine as the dump shows it, without the blank line.
 [[nodiscard]] std::string to_string(const goroutine_info& described);
 
-// The functions at an address of code, innermost first: at least one. Does not park.
+// The functions at an address of code, innermost first: at least one. May wait while symbols are read.
 [[nodiscard]] std::vector<frame> symbolize(std::uintptr_t address);
 
 }  // namespace weft::debug

@@ -1,0 +1,1 @@
+weft_benchmark(dump dump.cpp weft::weft)

@@ -1,0 +1,249 @@
+// The roll call. No goroutine is stopped or held: its record and its stack are read as they are, and a reading counts
+// only if the goroutine was the same one before and after, and the walk reached the end of the stack. Those that are
+// on a thread, or keep moving, are tried again in rounds.
+//
+// Stacks stay mapped meanwhile, and records always do, so a stale pointer is safe to follow.
+#include "diag/roll_call.hpp"
+
+#include <algorithm>
+#include <list>
+#include <map>
+#include <tuple>
+
+#include <weft/goroutine.hpp>
+
+#include "diag/caller.hpp"
+#include "diag/sampler.hpp"
+#include "diag/stack_book.hpp"
+#include "os/log.hpp"
+#include "sched/census.hpp"
+#include "sched/group.hpp"
+
+namespace weft::diag {
+namespace {
+
+using debug::goroutine_info;
+using sched::g_status;
+using sched::goroutine;
+using sched::m_state;
+using sched::machine;
+
+// A computing thread answers at its next tick, but on a busy machine it must first get a core.
+constexpr os::nanos patience = 250 * os::millisecond;
+constexpr os::nanos round_pause = 200 * os::microsecond;
+// After so many walks that got lost, the stack is taken to have code with no unwind table.
+constexpr int most_lost_walks = 4;
+
+bool is_alive(g_status status) noexcept { return status != g_status::idle && status != g_status::dead; }
+
+// Whether the record still is that goroutine's, and so was in all that has been read of it.
+bool still_is(const goroutine& record, std::uint64_t id) noexcept {
+  detail::real_atomics::full_fence();
+  return is_alive(record.status.load()) && record.id.load() == id;
+}
+
+// One goroutine, from the first attempt to read it to the last.
+struct subject {
+  goroutine& record;
+  goroutine_info& info;  // its id becomes 0 if it ends
+  int lost_walks = 0;
+  std::unique_ptr<stack_request> request{};
+};
+
+class roll_call {
+ public:
+  explicit roll_call(const known_stack& known) noexcept : known_(known) {}
+
+  [[nodiscard]] std::vector<goroutine_info> run() {
+    std::vector<goroutine_info> all;
+    {
+      const os::errno_keeper keeper;
+      const fiber::stacks_kept_mapped kept;
+      const std::vector<std::pair<std::uint64_t, goroutine*>> records = live_records();
+      all.reserve(records.size());
+      std::list<subject> unsettled;
+      find_threads();
+      for (const auto& [id, record] : records) {
+        all.emplace_back().id = id;
+        if (subject next{*record, all.back()}; !attempt(next)) unsettled.push_back(std::move(next));
+        share_processor(all.size());
+      }
+      settle(unsettled);
+    }
+    std::erase_if(all, [](const goroutine_info& each) { return each.id == 0; });
+    book_.resolve();
+    return all;
+  }
+
+ private:
+  [[nodiscard]] static std::vector<std::pair<std::uint64_t, goroutine*>> live_records() {
+    std::vector<std::pair<std::uint64_t, goroutine*>> records;
+    std::size_t visited = 0;
+    sched::for_each_record([&](goroutine& record) {
+      if (is_alive(record.status.load())) records.emplace_back(record.id.load(), &record);
+      if (++visited % 16 == 0) share_processor(visited / 16);
+    });
+    std::ranges::sort(records);
+    return records;
+  }
+
+  void find_threads() {
+    threads_.clear();
+    for (const machine* m = sched::newest_machine(); m != nullptr; m = m->older_record) {
+      if (m->role.load() == sched::m_role::worker && m->runs_goroutine()) threads_.emplace(&m->running(), m);
+    }
+  }
+
+  // Null if it is on none, or has just come to one.
+  [[nodiscard]] const machine* thread_of(const goroutine& record) const noexcept {
+    if (&record == self_) return &machine::of(*detail::this_thread());
+    const auto found = threads_.find(&record);
+    return found != threads_.end() && &found->second->running() == &record ? found->second : nullptr;
+  }
+
+  void settle(std::list<subject>& unsettled) {
+    const os::nanos deadline = os::now() + (can_sample_ ? patience : 10 * round_pause);
+    for (bool is_last = false; !unsettled.empty() && !is_last;) {
+      os::sleep(round_pause);
+      is_last = os::now() > deadline;
+      find_threads();
+      unsettled.remove_if([this](subject& each) { return attempt(each); });
+    }
+    for (const subject& each : unsettled) {
+      if (!each.info.stack) each.info.stack = book_.add({}, false);
+    }
+  }
+
+  // False if it should be tried again. Its description is then whole, but for the stack.
+  [[nodiscard]] bool attempt(subject& one) {
+    const goroutine& record = one.record;
+    goroutine_info& info = one.info;
+    const machine* const thread = thread_of(record);
+    describe(one.record, thread, info);
+    fiber::origin origin = record.unstarted_origin();
+    const auto body = reinterpret_cast<std::uintptr_t>(record.body());
+    detail::real_atomics::full_fence();  // see goroutine::take_stack()
+    const bool has_stack = record.kind != sched::g_kind::unstarted;
+    detail::real_atomics::full_fence();
+    fiber::stack* const space = record.stack;
+    stack_memory memory;
+    if (has_stack && still_is(record, info.id)) {
+      origin = space->user;
+      memory = stack_memory::of(*space);
+    }
+    const bool walked = !has_stack || (memory.high != 0 && still_is(record, info.id) && walk(one, thread, memory));
+    if (!still_is(record, info.id)) {
+      info.id = 0;
+      return true;
+    }
+    info.parent = origin.parent;
+    info.age = std::chrono::nanoseconds{std::max<os::nanos>(began_ - origin.born, 0)};
+    info.creator = book_.add_creator(origin.call);
+    if (!walked) return false;
+    info.stack = has_stack ? book_.add(walked_.addresses(), walked_.end == trace::ending::truncated)
+                           : book_.add({&body, 1}, false);
+    return !has_stack || walked_.end != trace::ending::lost || ++one.lost_walks == most_lost_walks;
+  }
+
+  void describe(goroutine& record, const machine* thread, goroutine_info& info) const {
+    const g_status status = record.status.load();
+    const m_state thread_state = thread != nullptr ? thread->state.load() : m_state::active;
+    info.waiting = status == g_status::waiting;
+    info.waited = info.waiting ? time_since(record.parked_at.load()) : std::chrono::minutes{};
+    if (info.waiting) {
+      info.state = sched::text_of(record.reason.load());
+    } else if (status == g_status::runnable || thread_state == m_state::suspended) {
+      info.state = "runnable";
+    } else {
+      info.state = thread_state == m_state::blocked ? "syscall" : "running";
+    }
+    info.thread = thread != nullptr ? thread->thread_id : 0;
+    info.locked_to_thread = thread != nullptr && thread->thread_locks.load() != 0;
+    info.priority = record.level();
+    info.group = sched::groups()[sched::group_index_of(record.lane())]->title();
+    if (const sched::held_extras held{record}; held.get() != nullptr) {
+      info.name = held.get()->name;
+      info.labels = held.get()->labels != nullptr ? *held.get()->labels : std::vector<debug::label>{};
+    }
+  }
+
+  // The whole epochs between that one and this.
+  [[nodiscard]] std::chrono::minutes time_since(std::uint16_t epoch) const noexcept {
+    const auto passed = static_cast<std::uint16_t>(sched::epoch_of(os::now()) - epoch);
+    const std::chrono::nanoseconds least{os::nanos{std::max(passed - 1, 0)} << sched::epoch_bits};
+    return std::chrono::floor<std::chrono::minutes>(least);
+  }
+
+  // Into walked_. False if there is nowhere to start from yet.
+  [[nodiscard]] bool walk(subject& one, const machine* thread, const stack_memory& memory) {
+    const auto walk_from = [&](const fiber::position& at, stop how) {
+      if (memory.holds(at.sp)) unwind(at, how, memory, walked_, &rules_);
+      return memory.holds(at.sp);
+    };
+    if (one.info.id == known_.goroutine) {
+      walked_ = *known_.stack;
+      return true;
+    }
+    if (&one.record == self_) return walk_from(fiber::position::here(), stop::waiting);
+    if (walk_from(one.record.context.saved_position(), stop::waiting)) return true;
+    if (thread == nullptr) return false;
+    if (walk_from(thread->resting.read(), stop::interrupted)) return true;
+    if (one.request && one.request->is_answered()) {
+      const std::unique_ptr<stack_request> answered = std::move(one.request);
+      if (const trace* const stack = answered->stack_of(one.info.id)) {
+        walked_ = *stack;
+        return true;
+      }
+    }
+    if (const auto asleep = os::sleeping_place_of(thread->thread_id)) {
+      // It keeps its P until another goroutine needs one.
+      if (one.info.state == "running" && !thread->in_runtime.load()) one.info.state = "syscall";
+      return walk_from({.pc = asleep->pc, .sp = asleep->sp}, stop::in_kernel);
+    }
+    if (can_sample_ && !(one.request && one.request->is_sent())) {
+      one.request = std::make_unique<stack_request>(thread->thread_id);
+    }
+    return false;
+  }
+
+  const known_stack known_;
+  const goroutine* const self_ = calling_goroutine();
+  const os::nanos began_ = os::now();
+  const bool can_sample_ = stack_request::is_supported();
+  std::unordered_map<const goroutine*, const machine*> threads_;
+  rule_cache rules_;
+  stack_book book_{inner_frames::trimmed};
+  trace walked_;
+};
+
+}  // namespace
+
+std::vector<goroutine_info> call_roll(const known_stack& known) {
+  const detail::race::hidden hidden;
+  return roll_call{known}.run();
+}
+
+void share_processor(std::size_t done) noexcept {
+  constexpr std::size_t between_yields = 1024;  // under a millisecond (dump)
+  if (done % between_yields == 0 && calling_goroutine() != nullptr) yield();
+}
+
+}  // namespace weft::diag
+
+namespace weft::debug {
+
+std::vector<goroutine_info> goroutines() { return diag::call_roll(); }
+
+std::vector<stack_group> group_by_stack(std::span<const goroutine_info> all) {
+  std::vector<stack_group> groups;
+  std::map<std::tuple<const stack_trace*, const frame*, std::string_view>, std::size_t> places;
+  for (const goroutine_info& each : all) {
+    const auto [place, added] = places.try_emplace({each.stack.get(), each.creator.get(), each.state}, groups.size());
+    if (added) groups.push_back({each, {}});
+    groups[place->second].ids.push_back(each.id);
+  }
+  std::ranges::stable_sort(groups, std::greater{}, [](const stack_group& each) { return each.ids.size(); });
+  return groups;
+}
+
+}  // namespace weft::debug
