@@ -14,7 +14,7 @@ set_target_properties(weft_profiling PROPERTIES EXPORT_NAME profiling POSITION_I
                                                 VERSION ${PROJECT_VERSION} SOVERSION 0)
 target_include_directories(weft_profiling PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(weft_profiling SYSTEM PRIVATE ${WEFT_PROTOZERO_INCLUDE_DIR})
-target_link_libraries(weft_profiling PUBLIC weft PRIVATE ZLIB::ZLIB)
+target_link_libraries(weft_profiling PUBLIC weft PRIVATE ZLIB::ZLIB ${CMAKE_DL_LIBS})
 
 if(PROJECT_IS_TOP_LEVEL)
   install(TARGETS weft_profiling EXPORT weft-targets)
