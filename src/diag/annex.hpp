@@ -1,4 +1,4 @@
-// Who uses which of the bytes beside a goroutine's record. The first 32 are the dumps' and the profiles'.
+// Who uses which of the bytes beside a goroutine's record. The first 32 are the block and mutex profiles'.
 #pragma once
 
 #include <cstddef>

@@ -13,6 +13,7 @@
 #include <weft/goroutine.hpp>
 
 #include "diag/caller.hpp"
+#include "diag/load.hpp"
 #include "diag/sampler.hpp"
 #include "diag/stack_book.hpp"
 #include "os/log.hpp"
@@ -33,8 +34,6 @@ constexpr os::nanos patience = 250 * os::millisecond;
 constexpr os::nanos round_pause = 200 * os::microsecond;
 // After so many walks that got lost, the stack is taken to have code with no unwind table.
 constexpr int most_lost_walks = 4;
-
-bool is_alive(g_status status) noexcept { return status != g_status::idle && status != g_status::dead; }
 
 // Whether the record still is that goroutine's, and so was in all that has been read of it.
 bool still_is(const goroutine& record, std::uint64_t id) noexcept {

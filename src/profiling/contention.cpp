@@ -6,6 +6,7 @@
 #include <atomic>
 #include <mutex>
 
+#include "diag/annex.hpp"
 #include "diag/unwind.hpp"
 #include "profiling/sample_table.hpp"
 #include "profiling/sources.hpp"
@@ -75,7 +76,7 @@ void observe(machine& reporter, const sched::event& happened) noexcept {
   using enum sched::event_kind;
   if (happened.kind != parked && happened.kind != readied && happened.kind != resumed) return;
   goroutine& subject = *happened.g;
-  wait_note& note = *reinterpret_cast<wait_note*>(sched::annex_of(subject));
+  auto& note = diag::annex_part<wait_note, 0, diag::latency_annex>(subject);
   const wait_reason reason = subject.reason.load();
   if (happened.kind == parked) {
     note = {.began = reason == wait_reason::sleep || reason == wait_reason::io ? 0 : os::now(), .length = 0};
