@@ -241,7 +241,8 @@ std::vector<stack_group> group_by_stack(std::span<const goroutine_info> all) {
     if (added) groups.push_back({each, {}});
     groups[place->second].ids.push_back(each.id);
   }
-  std::ranges::stable_sort(groups, std::greater{}, [](const stack_group& each) { return each.ids.size(); });
+  std::ranges::sort(groups, {},
+                    [](const stack_group& each) { return std::pair{-std::ssize(each.ids), each.first.id}; });
   return groups;
 }
 

@@ -109,8 +109,8 @@ profile profiling::make_profile(profile_kind kind, std::vector<profile::sample> 
   merge_equal(samples);
   std::erase_if(samples,
                 [](const profile::sample& each) { return std::ranges::all_of(each.values, std::logical_not{}); });
-  std::ranges::stable_sort(samples, std::greater{},
-                           [index = main_value(kind)](const profile::sample& each) { return each.values[index]; });
+  std::ranges::sort(samples, std::greater{},
+                    [index = main_value(kind)](const profile::sample& each) { return each.values[index]; });
   return {
       .kind = kind, .types = types_of(kind), .samples = std::move(samples), .time = std::chrono::system_clock::now()};
 }

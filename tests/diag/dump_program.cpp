@@ -34,7 +34,7 @@ volatile int returns = 0;
   returns = 3;
 }
 
-[[gnu::noinline, gnu::no_sanitize("undefined")]] void write_nowhere() {
+[[gnu::noinline]] void write_nowhere() {
   *reinterpret_cast<volatile int*>(static_cast<std::uintptr_t>(returns + 8)) = 1;
 }
 

@@ -12,7 +12,7 @@ namespace weft_test {
 
 using testing::AllOf;
 using testing::ContainsRegex;
-using testing::StartsWith;
+using testing::EndsWith;
 using weft::debug::goroutine_info;
 
 namespace stacks_subjects {
@@ -80,8 +80,10 @@ GOROUTINE_TEST(stacks, of_a_parked_goroutine_go_from_the_public_call_to_its_call
   SCOPED_TRACE(to_string(seen));
   const std::vector<weft::debug::frame>& frames = seen.stack->frames;
   ASSERT_EQ(frames.size(), 4U);
-  EXPECT_THAT(frames[0].function, AllOf(StartsWith("weft::"), HasSubstr("::recv(")));
-  EXPECT_THAT(frames[1].function, HasSubstr("stacks_subjects::inlined_receiver(weft::"));
+  // With -g1, Clang gives inlined functions only their bare names.
+  EXPECT_THAT(frames[0].function, HasSubstr("recv"));
+  EXPECT_THAT(frames[0].file, EndsWith("weft/chan.hpp"));
+  EXPECT_THAT(frames[1].function, HasSubstr("inlined_receiver"));
   EXPECT_TRUE(frames[1].inlined);
   EXPECT_EQ(frames[1].line, receive_line);
   EXPECT_THAT(frames[2].function, HasSubstr("outer_receiver("));
