@@ -8,6 +8,7 @@
 #include <mutex>
 #include <string>
 
+#include <weft/detail/thread_mutex.hpp>
 #include <weft/future.hpp>
 #include <weft/semaphore.hpp>
 
@@ -52,7 +53,7 @@ class client_upload {
   const transport& wire_;
   const client_options& options_;
   semaphore go_ahead_{0};
-  std::mutex lock_;
+  detail::thread_mutex lock_;
   bool is_answered_ = false;
   // These are the goroutine's until it has ended.
   bool is_complete_ = false;

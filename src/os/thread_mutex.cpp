@@ -1,7 +1,7 @@
 // The count of a thread's mutexes.
-#include "os/thread_mutex.hpp"
+#include <weft/detail/thread_mutex.hpp>
 
-namespace weft::os {
+namespace weft::detail {
 namespace {
 
 // Its users are never inlined, so that no caller keeps its address across a change of thread.
@@ -21,4 +21,4 @@ namespace {
 
 [[gnu::noinline]] bool thread_mutex::is_any_held() noexcept { return held != 0; }
 
-}  // namespace weft::os
+}  // namespace weft::detail

@@ -8,6 +8,7 @@
 #include <atomic>
 #include <mutex>
 
+#include <weft/detail/thread_mutex.hpp>
 #include <weft/mutex.hpp>
 
 #include "tls/engine.hpp"
@@ -51,7 +52,7 @@ class session {
   std::atomic<time_point> read_deadline_{time_point::max()};
   std::size_t receive_size_ = 0;  // under read_turn_: how much the last receive brought
 
-  std::mutex lock_;
+  weft::detail::thread_mutex lock_;
   engine engine_;
   bool sending_ = false;
   bool write_unfinished_ = false;  // a write is in progress, or the last one gave up part-way

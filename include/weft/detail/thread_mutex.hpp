@@ -4,7 +4,7 @@
 
 #include <mutex>
 
-namespace weft::os {
+namespace weft::detail {
 
 class thread_mutex {
  public:
@@ -18,4 +18,4 @@ class thread_mutex {
   std::mutex mutex_;
 };
 
-}  // namespace weft::os
+}  // namespace weft::detail
