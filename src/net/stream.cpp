@@ -103,11 +103,15 @@ result<unix_conn> unix_conn::adopt(int fd) noexcept {
   return connector::adopted_conn<unix_conn>(fd, socket_role::unix_connected);
 }
 
+// An end of testing::pipe() is a Unix socket, which neither delays nor needs probes.
+
 result<void> tcp_conn::set_no_delay(bool enabled) const noexcept {
+  if (local_address().family() == family::unix_domain) return {};
   return set_option(IPPROTO_TCP, TCP_NODELAY, enabled ? 1 : 0);
 }
 
 result<void> tcp_conn::set_keep_alive(std::chrono::seconds period) const noexcept {
+  if (local_address().family() == family::unix_domain) return {};
   return io_.control([period](int fd) { return set_keep_alive_option(fd, period); });
 }
 

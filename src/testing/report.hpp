@@ -1,0 +1,27 @@
+// What a failed test says, and what becomes of its goroutines.
+#pragma once
+
+#include <cstdint>
+
+#include "os/log.hpp"
+#include "testing/simulator.hpp"
+
+namespace weft::testing {
+
+inline constexpr const char* seed_variable = "WEFT_TEST_SEED";
+
+// The line that names a failing seed. Safe in a signal handler.
+[[nodiscard]] os::message seed_line(std::uint64_t seed) noexcept;
+
+[[nodiscard]] failure describe(const verdict& found);
+
+// Takes the goroutines that were left off the count and out of dumps. They keep their stacks, since queues and other
+// goroutines may still point there, and cannot be unwound, since waits do not throw.
+void abandon(const verdict& found) noexcept;
+
+// From now on, a crash on a test's thread first prints the seed. Call it once.
+void name_seed_in_crashes() noexcept;
+
+[[noreturn]] void die_of_stall(std::uint64_t seed, os::nanos limit);
+
+}  // namespace weft::testing
