@@ -70,7 +70,7 @@ class test_body {
   template <class F>
     requires(!std::same_as<std::remove_cvref_t<F>, test_body> && std::invocable<F&>)
   // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): the constraint excludes copies
-  test_body(F&& callable) : call_([&callable] { static_cast<void>(std::invoke(callable)); }) {}
+  test_body(F&& callable) : call_([&callable] { static_cast<void>(callable()); }) {}
 
   void operator()() const { call_(); }
 

@@ -6,6 +6,7 @@
 #include <charconv>
 #include <csignal>
 #include <cstdlib>
+#include <memory>
 #include <unordered_set>
 
 #include <weft/debug/stacks.hpp>
@@ -47,6 +48,18 @@ std::string cause_of(const verdict& found) {
          "or one polls without parking, which keeps the clock still";
 }
 
+// Without the frames that lead up to the body.
+std::string text_of(debug::goroutine_info shown) {
+  debug::stack_trace stack = *shown.stack;
+  const auto is_own = [](const debug::frame& each) { return each.function.contains("weft::testing::test_body::"); };
+  auto first = std::ranges::find_if(stack.frames, is_own);
+  // With no debugging information, that frame may stand for a body that was inlined.
+  if (first != stack.frames.end() && first->file.empty()) ++first;
+  stack.frames.erase(first, stack.frames.end());
+  shown.stack = std::make_shared<const debug::stack_trace>(std::move(stack));
+  return debug::to_string(shown);
+}
+
 // Goroutines with the same stack are shown once.
 std::string stacks_of(std::span<const debug::goroutine_info> chosen) {
   constexpr std::size_t most_shown = 50;
@@ -54,7 +67,7 @@ std::string stacks_of(std::span<const debug::goroutine_info> chosen) {
   std::ranges::sort(groups, {}, [](const debug::stack_group& each) { return each.first.id; });
   std::string text;
   for (const debug::stack_group& each : std::span{groups}.first(std::min(groups.size(), most_shown))) {
-    text += '\n' + debug::to_string(each.first);
+    text += '\n' + text_of(each.first);
     if (each.ids.size() > 1) text += "... and " + std::to_string(each.ids.size() - 1) + " more with this stack\n";
   }
   if (groups.size() > most_shown) text += "\n... and " + std::to_string(groups.size() - most_shown) + " more stacks\n";

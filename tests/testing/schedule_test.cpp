@@ -115,14 +115,14 @@ std::string history_of_busy_program() {
   std::string history;
   weft::mutex lock;
   const std::array<weft::chan<int>, 2> lanes{weft::chan<int>{1}, weft::chan<int>{1}};
-  const auto [near, far] = sim::pipe();
-  in_parallel(4, [&, &near = near, &far = far](int self) {
+  const auto ends = sim::pipe();
+  in_parallel(4, [&](int self) {
     for (int round = 0; round != 4; ++round) {
       std::size_t chosen = weft::select(weft::on_send(lanes[0], self), weft::on_recv(lanes[0]), weft::on_recv(lanes[1]),
                                         weft::on_send(lanes[1], self));
       weft::sleep_for(round % 2 * 1ms);
       std::array byte{static_cast<char>('a' + self)};
-      EXPECT_TRUE(self % 2 == 0 ? near.write(byte).has_value() : far.read(byte).has_value());
+      EXPECT_TRUE(self % 2 == 0 ? ends.first.write(byte).has_value() : ends.second.read(byte).has_value());
       const std::lock_guard guard{lock};
       history += std::to_string(self) + byte[0] + std::to_string(chosen) + std::to_string(virtual_time_passed() / 1ms);
     }
