@@ -81,6 +81,10 @@ void simulator::run(machine& m) noexcept {
   // Nobody polls this group from now on.
   poll::descriptors.move_all(m, group_.poller, sched::main_group.poller);
   sched::recheck(sched::main_group);
+  // The thread is about to destroy the thread-locals that the goroutines have made.
+  race::show();
+  race::acquire(this);
+  race::hide();
   running_.done();
 }
 
