@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <ranges>
 #include <string>
 #include <utility>
 
@@ -158,11 +159,11 @@ void print_detail(text& out, const debug::scheduler_snapshot& now) {
         << " schedtick=" << p.switches << " syscalltick=" << p.handoffs << " m=" << p.thread
         << " runqsize=" << ring_size(p) << " gfreecnt=0 timerslen=" << p.timers << "\n";
   }
-  for (auto m = now.threads.rbegin(); m != now.threads.rend(); ++m) {
-    out << "  M" << m->number << ": p=" << m->processor << " curg=" << only_if(!sleeps(*m), m->goroutine)
-        << " mallocing=0 throwing=0 preemptoff= locks=0 dying=0 spinning=" << truth(m->state == thread_state::spinning)
-        << " blocked=" << truth(sleeps(*m) || m->state == thread_state::suspended)
-        << " lockedg=" << only_if(m->locked, m->goroutine) << "\n";
+  for (const thread_load& m : std::views::reverse(now.threads)) {
+    out << "  M" << m.number << ": p=" << m.processor << " curg=" << only_if(!sleeps(m), m.goroutine)
+        << " mallocing=0 throwing=0 preemptoff= locks=0 dying=0 spinning=" << truth(m.state == thread_state::spinning)
+        << " blocked=" << truth(sleeps(m) || m.state == thread_state::suspended)
+        << " lockedg=" << only_if(m.locked, m.goroutine) << "\n";
   }
   print_goroutines(out, now);
 }

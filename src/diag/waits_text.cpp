@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <utility>
 
 #include <weft/debug/waits.hpp>
 
@@ -53,8 +54,9 @@ std::string to_string(const wait_report& report, std::size_t most_goroutines) {
   std::vector<const goroutine_waits*> longest;
   longest.reserve(report.goroutines.size());
   for (const goroutine_waits& each : report.goroutines) longest.push_back(&each);
-  std::ranges::stable_sort(longest, std::greater{},
-                           [](const goroutine_waits* each) { return each->times.total() - each->times.running; });
+  std::ranges::sort(longest, {}, [](const goroutine_waits* each) {
+    return std::pair{each->times.running - each->times.total(), each->id};
+  });
   longest.resize(std::min(longest.size(), most_goroutines));
   append_heading(text, {"goroutine"});
   for (const goroutine_waits* each : longest) append_row(text, {each->id}, each->times, each->name);

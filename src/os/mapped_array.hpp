@@ -15,6 +15,7 @@ template <class T>
 class mapped_array {
  public:
   mapped_array(std::size_t count, const char* purpose) noexcept
+      // NOLINTNEXTLINE(bugprone-sizeof-expression): T may be a pointer
       : items_(reinterpret_cast<T*>(map(count * sizeof(T), purpose)), count) {}
   mapped_array(const mapped_array&) = delete;
   mapped_array& operator=(const mapped_array&) = delete;

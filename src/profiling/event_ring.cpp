@@ -88,15 +88,23 @@ event_ring::contents event_ring::read(os::nanos begin, os::nanos end) const {
   }
 
   contents found{.events = {}, .lost_until = lost_until_.load()};
-  found.events.reserve(copied.size());
+  // By time, and then in the order of writing. Clang rejects libstdc++ 12's stable_sort.
+  struct place {
+    std::pair<os::nanos, std::uint32_t> order;
+    const logged_event* event;
+  };
+  std::vector<place> places;
+  places.reserve(copied.size());
   std::ranges::sort(pieces, {}, &piece::serial);
   for (const piece& each : pieces) {
     for (const logged_event& event : std::span{copied}.subspan(each.first, each.size)) {
-      if (event.time >= begin && event.time > found.lost_until && event.time <= end) found.events.push_back(event);
+      if (event.time < begin || event.time <= found.lost_until || event.time > end) continue;
+      places.push_back({{event.time, static_cast<std::uint32_t>(places.size())}, &event});
     }
   }
-  copied = std::vector<logged_event>{};
-  std::ranges::stable_sort(found.events, {}, &logged_event::time);
+  std::ranges::sort(places, {}, &place::order);
+  found.events.reserve(places.size());
+  for (const place& each : places) found.events.push_back(*each.event);
   return found;
 }
 
