@@ -20,5 +20,3 @@ target_link_libraries(weft PRIVATE ${CMAKE_DL_LIBS})
 
 # The index of unwind tables, which GCC leaves out of static programs.
 target_link_options(weft PUBLIC LINKER:--eh-frame-hdr)
-
-install(FILES ${PROJECT_SOURCE_DIR}/tools/weft-gdb.py DESTINATION ${CMAKE_INSTALL_DATADIR}/weft)
