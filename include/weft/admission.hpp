@@ -94,6 +94,9 @@ class admission_state;
 enum class venue : std::uint8_t { unknown, caller, new_goroutine };
 
 template <class F>
+using value_of = std::decay_t<std::invoke_result_t<F>>;
+
+template <class F>
 concept fallback = std::invocable<F&, std::error_code> || std::invocable<F&>;
 
 template <fallback F>
@@ -183,34 +186,34 @@ class admission {
   // Waits for its turn behind the class's other work, then calls `work` on the caller, at that priority, and returns
   // what that returns or throws. It also fails if `ctx` has ended by its turn.
   template <std::invocable F>
-  [[nodiscard]] result<std::invoke_result_t<F>> run(const context& ctx, priority level, F&& work) const {
+  [[nodiscard]] result<detail::value_of<F>> run(const context& ctx, priority level, F&& work) const {
     result<ticket> place = take(ctx, level, detail::venue::caller);
     if (!place) return std::unexpected{place.error()};
     const turn taken{std::move(*place)};
     if (const std::error_code ended = ctx.err()) return std::unexpected{ended};
-    if constexpr (std::is_void_v<std::invoke_result_t<F>>) {
+    if constexpr (std::is_void_v<detail::value_of<F>>) {
       std::invoke(std::forward<F>(work));
       return {};
     } else {
-      return result<std::invoke_result_t<F>>{std::in_place, std::invoke(std::forward<F>(work))};
+      return result<detail::value_of<F>>{std::in_place, std::invoke(std::forward<F>(work))};
     }
   }
 
   template <std::invocable F>
-  [[nodiscard]] result<std::invoke_result_t<F>> run(priority level, F&& work) const {
+  [[nodiscard]] result<detail::value_of<F>> run(priority level, F&& work) const {
     return run(context{}, level, std::forward<F>(work));
   }
 
   // The same, but in place of an error it returns what `otherwise` does, such as a cached answer.
   template <std::invocable F, detail::fallback Fallback>
-  std::invoke_result_t<F> run(const context& ctx, priority level, F&& work, Fallback otherwise) const {
-    result<std::invoke_result_t<F>> outcome = run(ctx, level, std::forward<F>(work));
+  detail::value_of<F> run(const context& ctx, priority level, F&& work, Fallback otherwise) const {
+    result<detail::value_of<F>> outcome = run(ctx, level, std::forward<F>(work));
     if (!outcome) return detail::call_fallback(otherwise, outcome.error());
     return *std::move(outcome);
   }
 
   template <std::invocable F, detail::fallback Fallback>
-  std::invoke_result_t<F> run(priority level, F&& work, Fallback otherwise) const {
+  detail::value_of<F> run(priority level, F&& work, Fallback otherwise) const {
     return run(context{}, level, std::forward<F>(work), std::move(otherwise));
   }
 

@@ -55,8 +55,8 @@ struct elastic_options {
   int calm_periods = 3;
   release_limits release{.most_workers = 0.1, .least_memory_kept = 0.7};
 
-  // Memory is under pressure when this part of a limit is in use, or when all work has waited for memory for this part
-  // of a period. Workers are then released whatever the load.
+  // Memory is under pressure when this part of a limit is in use, not counting the page cache, or when all work has
+  // waited for memory for this part of a period. Workers are then released whatever the load.
   double pressure_use = 0.9;
   double pressure_stall = 0.1;
   release_limits release_under_pressure{.most_workers = 0.3, .least_memory_kept = 0.5};

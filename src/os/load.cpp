@@ -59,7 +59,7 @@ machine_times read_machine_times(const fs::path& proc) {
 
 struct cgroup_memory {
   double limit = unlimited;  // the tightest
-  double use = 0;            // of the fullest level, without its inactive file pages
+  double use = 0;            // of the fullest level, without the page cache, which fills any limit
 };
 
 // No limit is spelled "max" in version 2, and as a huge number in version 1.
@@ -73,7 +73,9 @@ cgroup_memory read_cgroup_memory(const cgroup_place& place) {
     if (limit == 0 || limit > 1e18) continue;
     const double used = bytes(place.unified ? "memory.current" : "memory.usage_in_bytes").value_or(0);
     const std::string stat = read_text(level / "memory.stat");
-    const double spare = field(stat, place.unified ? "inactive_file" : "total_inactive_file").value_or(0);
+    const std::string prefix = place.unified ? "" : "total_";
+    const double spare =
+        field(stat, prefix + "inactive_file").value_or(0) + field(stat, prefix + "active_file").value_or(0);
     seen = {.limit = std::min(seen.limit, limit), .use = std::max(seen.use, (used - spare) / limit)};
   }
   return seen;

@@ -15,6 +15,7 @@
 #include "os/load.hpp"
 #include "os/log.hpp"
 #include "policy/elastic_rule.hpp"
+#include "sched/census.hpp"
 #include "sched/lifetime.hpp"
 #include "sched/placement.hpp"
 
@@ -71,11 +72,9 @@ class elastic::controller {
     reporter_ = metrics::collector{[this](metrics::report& out) { report(out); }};
   }
 
-  // It is urgent, as it matters most when the processors are busiest. It shares the controller, since at exit nobody
-  // can wait for it.
+  // The goroutine shares the controller, since at exit nobody can wait for it.
   static void start(const std::shared_ptr<controller>& self) {
-    self->running_.go({.name = "weft.elastic", .priority = priority::urgent, .group = &proc_group::main()},
-                      [self] { self->follow_load(); });
+    self->running_.go({.name = "weft.elastic", .group = &proc_group::main()}, [self] { self->follow_load(); });
   }
 
   void stop() {
@@ -101,10 +100,11 @@ class elastic::controller {
       try {
         adjust();
         is_failing = false;
-      } catch (const std::exception& error) {
+      } catch (...) {
         if (std::exchange(is_failing, true)) continue;
-        (os::message{} << "cannot resize \"" << os::untrusted{target_.name} << "\": " << os::untrusted{error.what()})
-            .print();
+        os::message text;
+        text << "cannot resize \"" << os::untrusted{target_.name} << "\": ";
+        sched::describe_current_exception(text).print();
       }
     }
   }

@@ -109,7 +109,8 @@ TEST_F(sizing_solo, a_target_that_fails_is_reported_once_and_tried_again) {
     const weft::elastic sizer{target, quick(39)};
     EXPECT_TRUE(eventually([&] { return workers.size == 39; }));
   }
-  EXPECT_EQ(testing::internal::GetCapturedStderr(), "weft: cannot resize \"idle\": not now\n");
+  EXPECT_THAT(testing::internal::GetCapturedStderr(),
+              testing::MatchesRegex("weft: cannot resize \"idle\": [^\n]*not now[^\n]*\n"));
 }
 
 TEST_F(sizing_solo, impossible_settings_are_named_and_change_nothing) {

@@ -49,7 +49,8 @@ TEST_F(load_solo, version_2_gives_every_figure) {
   write(own + "memory.max", mib(100));
   write(own + "memory.high", "max\n");
   write(own + "memory.current", mib(95));
-  write(own + "memory.stat", "file_dirty " + pages(40) + "file_writeback " + pages(10) + "inactive_file " + mib(15));
+  write(own + "memory.stat", "file_dirty " + pages(40) + "file_writeback " + pages(10) + "inactive_file " + mib(5) +
+                                 "active_file " + mib(10));
   const load_reading seen = read();
   EXPECT_EQ(seen.cpu_quota, 1.5);
   EXPECT_DOUBLE_EQ(seen.cpu_time, 2.5);
