@@ -25,7 +25,7 @@ void serve(bool is_dedicated) {
   const auto computing = [](scenario::duration length) {
     return [length](http::request&, http::response_writer& out) {
       scenario::compute(length);
-      out.write("ok");
+      static_cast<void>(out.write("ok"));
     };
   };
   http::router routes;

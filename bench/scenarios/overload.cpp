@@ -63,7 +63,7 @@ figures measure(double peak, duration overload, bool has_deadlines, bool has_pol
     };
     most_held = std::max(most_held, ++held);
     if (!has_policy) return weft::go(serve);
-    gate.go(ctx, weft::priority::normal, serve, [&] { answer(false); });
+    static_cast<void>(gate.go(ctx, weft::priority::normal, serve, [&] { answer(false); }));
   };
   scenario::open_loop load{{{3 * peak, overload}, {peak / 2, aftermath}}, arrive};
   figures found = judge(load.finish(), overload);

@@ -14,7 +14,7 @@ int main() {
   const weft::context outage = weft::with_cancel(weft::context::background());
   const auto price = [&] {
     const auto from_database = [&] {
-      outage.wait();
+      static_cast<void>(outage.wait());
       return fresh_price;
     };
     return gate.run(weft::priority::urgent, from_database, [] { return cached_price; });

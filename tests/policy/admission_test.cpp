@@ -36,7 +36,7 @@ ANY_CALLER_TEST(admitting, the_501st_urgent_job_is_rejected_and_falls_back) {
   for (int started = 0; started < 500; ++started) {
     const auto job = [&] {
       urgent_jobs += weft::goroutine_priority() == priority::urgent ? 1 : 0;
-      released.wait();
+      static_cast<void>(released.wait());
     };
     ASSERT_EQ(gate.go(priority::urgent, job), admitted::as_usual);
   }
@@ -185,7 +185,7 @@ TEST_F(admitting, under_contention_every_offer_runs_or_falls_back_and_no_bound_i
     };
     const auto offer_all = [&](int /*index*/) {
       for (int made = 0; made < offers; made += 2) {
-        gate.go(level, work, [&] { ++fell_back; });
+        static_cast<void>(gate.go(level, work, [&] { ++fell_back; }));
         gate.run(level, work, [&] { ++fell_back; });
       }
     };

@@ -72,7 +72,7 @@ TEST_F(sizing, a_pool_whose_users_only_wait_grows_to_its_max_size_and_shrinks) {
     users.go([&] {
       const auto leased = pool.acquire(weft::tier::read);
       EXPECT_TRUE(leased);
-      released.wait();
+      static_cast<void>(released.wait());
     });
   }
   EXPECT_TRUE(eventually([&] { return pool.stats(weft::tier::read).in_use == 12 && sizer.stats().workers == 12; }));

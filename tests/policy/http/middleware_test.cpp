@@ -16,7 +16,9 @@ std::string whereabouts() {
   return std::string{weft::goroutine_group()} + " " + names[std::to_underlying(weft::goroutine_priority())];
 }
 
-void tell_whereabouts(http::request& /*in*/, http::response_writer& out) { out.write(whereabouts()); }
+void tell_whereabouts(http::request& /*in*/, http::response_writer& out) {
+  static_cast<void>(out.write(whereabouts()));
+}
 
 // A server, and a client that keeps its connections to it.
 struct site {
@@ -72,10 +74,12 @@ TEST_F(middleware, a_refusal_is_503_with_retry_after_or_the_fallbacks_answer) {
   const weft::admission gate{{.urgent = {.limit = 2}, .on_overload = [](priority) {}}};
   const http::classifier classes = http::by_route({{"/", priority::urgent}});
   const site plain{http::wrap(http::admit(gate, {.classify = classes, .retry_after = 2500ms}), tell_whereabouts)};
-  const http::handler cached = [](http::request&, http::response_writer& out) { out.write("cached"); };
+  const http::handler cached = [](http::request&, http::response_writer& out) {
+    static_cast<void>(out.write("cached"));
+  };
   const weft::context released = live_context();
   const site slow{http::wrap(http::admit(gate, {.classify = classes, .fallback = cached}),
-                             [&](http::request&, http::response_writer&) { released.wait(); })};
+                             [&](http::request&, http::response_writer&) { static_cast<void>(released.wait()); })};
 
   weft::wait_group waiting;
   for (int sent = 0; sent < 2; ++sent) waiting.go([&] { EXPECT_EQ(slow.ask("/"), "200 "); });
