@@ -105,7 +105,8 @@ class open_loop {
   // Runs a copy of `request` as a goroutine at each arrival. It returns whether it succeeded.
   template <std::predicate Request>
   open_loop(const std::vector<phase>& phases, Request request, std::uint64_t seed = 1)
-      : open_loop(phases, [request](ticket sent) { weft::go([=] { sent.finish(request()); }); }, seed) {}
+      : open_loop(
+            phases, [request = std::move(request)](ticket sent) { weft::go([=] { sent.finish(request()); }); }, seed) {}
 
   // Waits for the last arrival and every answer. Call it once.
   [[nodiscard]] results finish() {
