@@ -92,8 +92,8 @@ class cpu_sampling {
     std::pair<std::uint64_t, std::optional<int>> listed;
     for (int checks = 1; !self.stopping_.wait(os::now() + check_period); ++checks) {
       const std::pair counts{preempt::threads_created(), os::process_thread_count()};
-      // A thread that gets no timer is tried again.
-      if (std::exchange(listed, counts) != counts || checks % checks_between_lists == 0) self.follow_threads();
+      if (std::exchange(listed, counts) == counts && checks % checks_between_lists != 0) continue;
+      static_cast<void>(self.follow_threads());  // a thread that gets no timer is tried again
     }
     self.is_watched_.store(false);
     return nullptr;
