@@ -1,5 +1,8 @@
 // A goroutine that becomes runnable gets a stamp in its annex: the time if it is sampled, else 0. Its events never
 // overlap, so the stamp needs no lock. The counts are relaxed: they are only added up.
+//
+// Listening to every event would double the cost of a switch. So each of the monitor's rounds hands out a few tickets,
+// and the observer listens only while one is unused, or is with a goroutine that has yet to run.
 #include "diag/latency.hpp"
 
 #include <algorithm>
@@ -8,7 +11,7 @@
 #include <mutex>
 
 #include "diag/annex.hpp"
-#include "sched/machine.hpp"
+#include "sched/group.hpp"
 
 namespace weft::diag {
 namespace {
@@ -30,6 +33,20 @@ struct alignas(64) shard {
 
 constinit std::array<shard, 16> shards{};
 
+constexpr int tickets_per_round = 16;
+constinit std::atomic<int> unused_tickets{0};  // below 0 it means 0
+constinit std::atomic<int> open_tickets{0};    // the unused ones too
+
+void hand_out_tickets() noexcept {
+  if (unused_tickets.load() == tickets_per_round) return;
+  // They count as open before anyone can use one.
+  if (open_tickets.fetch_add(tickets_per_round) == 0) sched::resume_listening();
+  const int replaced = std::max(unused_tickets.exchange(tickets_per_round), 0);
+  if (replaced != 0 && open_tickets.fetch_sub(replaced) == replaced) sched::pause_listening();
+}
+
+bool take_ticket() noexcept { return unused_tickets.load() > 0 && unused_tickets.fetch_sub(1) > 0; }
+
 // Mixed, so that a program whose events come in a cycle has every part of that sampled.
 bool is_sampled(const sched::machine& reporter) noexcept {
   constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
@@ -45,14 +62,24 @@ bool is_sampled(const sched::machine& reporter) noexcept {
 }
 
 void observe(sched::machine& reporter, const sched::event& happened) noexcept {
-  if (happened.g == nullptr || happened.kind == event_kind::parked || happened.kind == event_kind::ended) return;
+  if (happened.g == nullptr || reporter.group().is_simulated()) return;
   nanos& stamp = annex_part<nanos, latency_annex, waits_annex>(*happened.g);
-  if (happened.kind == event_kind::resumed && stamp != 0) count(shards[reporter.number % shards.size()], stamp);
-  if (happened.kind != event_kind::resumed && is_sampled(reporter)) {
-    stamp = os::now();
-  } else if (stamp != 0) {
+  if (stamp != 0) {
+    if (happened.kind == event_kind::resumed) count(shards[reporter.number % shards.size()], stamp);
     stamp = 0;
+    if (open_tickets.fetch_sub(1) == 1) sched::pause_listening();
   }
+  if (sched::status_after(happened.kind) == sched::g_status::runnable && is_sampled(reporter) && take_ticket()) {
+    stamp = os::now();
+  }
+}
+
+void begin_sampling() noexcept {
+  const detail::race::hidden hidden;
+  sched::subscribe(observe);
+  hand_out_tickets();
+  sched::pause_listening();
+  sched::on_monitor_round.store(hand_out_tickets);
 }
 
 double seconds(nanos length) noexcept { return static_cast<double>(length) / os::second; }
@@ -61,7 +88,7 @@ double seconds(nanos length) noexcept { return static_cast<double>(length) / os:
 
 metrics::distribution scheduling_latency() {
   static constinit std::once_flag begun;
-  std::call_once(begun, sched::subscribe, observe);
+  std::call_once(begun, begin_sampling);
   metrics::distribution seen;
   for (const nanos bound : bounds) seen.bounds.push_back(seconds(bound));
   seen.counts.resize(bounds.size() + 1);

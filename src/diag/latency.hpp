@@ -1,4 +1,4 @@
-// Scheduling latency: the time from becoming runnable to running, for one wait in eight.
+// Scheduling latency: the time from becoming runnable to running, for one wait in eight, and at most 16 a millisecond.
 #pragma once
 
 #include <weft/metrics.hpp>

@@ -95,6 +95,7 @@ class monitor {
       request_chores(chore::refresh_procs);
     }
     if (const bool works = can_suspend(); std::exchange(signals_work_, works) && !works) cancel_signals();
+    if (const auto hook = sched::on_monitor_round.load()) hook();
     retaker::outcome outcome;
     for (processor_group* const group : sched::groups()) {
       if (group->is_simulated()) continue;

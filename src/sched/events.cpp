@@ -54,6 +54,9 @@ void unsubscribe(observer removed) noexcept {
   await_observers();
 }
 
+void pause_listening() noexcept { weft_listeners.fetch_sub(one_observer); }
+void resume_listening() noexcept { weft_listeners.fetch_add(one_observer); }
+
 void await_observers() noexcept {
   const detail::race::hidden hidden;
   fence_all_threads();

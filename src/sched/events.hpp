@@ -59,6 +59,14 @@ void unsubscribe(observer removed) noexcept;
 // Waits until every call of an observer that could have missed the caller's stores has returned. Call outside a scope.
 void await_observers() noexcept;
 
+// An observer that needs only some events may stop counting as a listener between them. It is still called while
+// others listen. These two never wait, and order nothing.
+void pause_listening() noexcept;
+void resume_listening() noexcept;
+
+// The monitor calls it in each round, under the rules for observers.
+inline constinit std::atomic<void (*)() noexcept> on_monitor_round{nullptr};
+
 [[gnu::cold]] void tell_listeners(const event& happened) noexcept;
 [[gnu::cold]] void tell_listeners(event_kind kind, detail::goroutine& subject) noexcept;
 
