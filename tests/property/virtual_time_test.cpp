@@ -164,7 +164,7 @@ class context_tree_model {
     }
     nodes_.push_back(added);
     weft::go([made, woke_at] {
-      made.wait();
+      static_cast<void>(made.wait());
       *woke_at = weft::now();
     });
   }

@@ -17,7 +17,7 @@ constexpr std::string_view request = "GET / HTTP/1.1\r\nHost: localhost\r\n\r\n"
 
 void answer_slowly(http::request& /*asked*/, http::response_writer& response) {
   weft::sleep_for(5s);
-  response.send_text(200, "hello");
+  EXPECT_TRUE(response.send_text(200, "hello"));
 }
 
 weft::net::tcp_conn connect(http::server& server) {
