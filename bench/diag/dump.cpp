@@ -52,7 +52,7 @@ int main() {
     std::vector<weft::future<bench::duration>> watchers(static_cast<std::size_t>(weft::max_procs()));
     for (auto& each : watchers) each = weft::async([&] { return longest_gap(done); });
     weft::sleep_for(10ms);
-    const std::string dump = weft::debug::goroutine_dump();
+    static_cast<void>(weft::debug::goroutine_dump());
     done.store(true);
     bench::duration longest{};
     for (auto& each : watchers) longest = std::max(longest, each.get());
