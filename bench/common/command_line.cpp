@@ -14,14 +14,7 @@
 namespace bench {
 namespace {
 
-struct specification {
-  std::string_view name;
-  int64_t default_n;
-  int64_t step;  // n must be a multiple of this
-  std::string_view unit;
-};
-
-constexpr auto specifications = std::to_array<specification>({
+constexpr auto yardstick_specifications = std::to_array<specification>({
     {"spawn", 1'000'000, 1, "ns/op"},
     {"skynet", 1'000'000, 1, "ms"},
     {"yield", 5'000'000, yielders, "ns/op"},
@@ -41,22 +34,6 @@ constexpr auto specifications = std::to_array<specification>({
     {"blocking", 200, 1, "ms"},
     {"parked", 100'000, 1, "bytes"},
 });
-
-void dispatch(std::span<char*> arguments, const workload_set& workloads, launcher launch, const server_set& servers) {
-  if (arguments.size() < 2 || arguments.size() > 3) throw std::invalid_argument{"wrong number of arguments"};
-  const std::string_view name = arguments[1];
-  if (servers.contains(name)) return servers.at(name)(parse_port(arguments.size() == 3 ? arguments[2] : ""));
-  if (name == "list") {
-    for (const specification& each : specifications) {
-      if (workloads.contains(each.name)) std::cout << each.name << '\n';
-    }
-    return;
-  }
-  if (!workloads.contains(name)) throw std::invalid_argument{"unknown workload \"" + std::string{name} + '"'};
-  const specification& chosen = *std::ranges::find(specifications, name, &specification::name);
-  const int64_t n = arguments.size() == 3 ? parse_size(arguments[2], chosen.step) : chosen.default_n;
-  print_result(name, launch(workloads.at(name), n), chosen.unit);
-}
 
 }  // namespace
 
@@ -80,19 +57,45 @@ void announce_server(std::string_view name, std::uint16_t port) {
   std::cout << name << ' ' << port << " port\n" << std::flush;
 }
 
-int run_command(std::span<char*> arguments, const workload_set& workloads, launcher launch, const server_set& servers) {
+int exit_status(std::string_view program, std::string_view usage, const std::function<void()>& body) {
   try {
-    dispatch(arguments, workloads, launch, servers);
+    body();
     std::cout.flush();
     return 0;
   } catch (const std::invalid_argument& error) {
-    std::cerr << "yardstick: " << error.what()
-              << "\nusage: yardstick WORKLOAD [N] | list | echo-server PORT | http-server PORT\n";
+    std::cerr << program << ": " << error.what() << "\nusage: " << program << ' ' << usage << '\n';
     return 2;
   } catch (const std::exception& error) {
-    std::cerr << "yardstick: " << arguments[1] << ": " << error.what() << '\n';
+    std::cerr << program << ": " << error.what() << '\n';
     return 1;
   }
+}
+
+bool run_workload(std::span<char*> arguments, std::span<const specification> specifications,
+                  const workload_set& workloads, launcher launch) {
+  if (arguments.size() < 2 || arguments.size() > 3) throw std::invalid_argument{"wrong number of arguments"};
+  const std::string_view name = arguments[1];
+  if (name == "list") {
+    for (const specification& each : specifications) {
+      if (workloads.contains(each.name)) std::cout << each.name << '\n';
+    }
+    return false;
+  }
+  if (!workloads.contains(name)) throw std::invalid_argument{"unknown workload \"" + std::string{name} + '"'};
+  const specification& chosen = *std::ranges::find(specifications, name, &specification::name);
+  const int64_t n = arguments.size() == 3 ? parse_size(arguments[2], chosen.step) : chosen.default_n;
+  print_result(name, launch(workloads.at(name), n), chosen.unit);
+  return true;
+}
+
+int run_command(std::span<char*> arguments, const workload_set& workloads, launcher launch, const server_set& servers) {
+  return exit_status("yardstick", "WORKLOAD [N] | list | echo-server PORT | http-server PORT", [&] {
+    if ((arguments.size() == 2 || arguments.size() == 3) && servers.contains(arguments[1])) {
+      servers.at(arguments[1])(parse_port(arguments.size() == 3 ? arguments[2] : ""));
+    } else {
+      run_workload(arguments, yardstick_specifications, workloads, launch);
+    }
+  });
 }
 
 }  // namespace bench

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <span>
 #include <string_view>
@@ -12,6 +13,13 @@ namespace bench {
 // Runs at size n and returns its cost. Throws std::invalid_argument for a bad n, and any other std::exception
 // for a wrong result.
 using workload = double (*)(std::int64_t n);
+
+struct specification {
+  std::string_view name;
+  std::int64_t default_n;
+  std::int64_t step;  // n must be a multiple of this
+  std::string_view unit;
+};
 
 // The workloads that a runtime can do, by name.
 using workload_set = std::map<std::string_view, workload>;
@@ -34,7 +42,14 @@ void announce_server(std::string_view name, std::uint16_t port);
 std::int64_t parse_size(std::string_view text, std::int64_t step);
 std::uint16_t parse_port(std::string_view text);
 
-// Does what `arguments`, the program's name first, ask for. Returns the exit status.
+// Calls `body`, and returns 0. If that throws, prints why, and returns 2 for std::invalid_argument or else 1.
+int exit_status(std::string_view program, std::string_view usage, const std::function<void()>& body);
+
+// Does `list` or `WORKLOAD [N]`, which follow the program's name in `arguments`. True if a workload ran.
+bool run_workload(std::span<char*> arguments, std::span<const specification> specifications,
+                  const workload_set& workloads, launcher launch);
+
+// The whole of a yardstick's main. Returns the exit status.
 int run_command(std::span<char*> arguments, const workload_set& workloads, launcher launch,
                 const server_set& servers = {});
 

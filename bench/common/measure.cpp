@@ -11,6 +11,17 @@
 #include <iostream>
 
 namespace bench {
+namespace {
+
+int64_t status_bytes(std::string_view field) {
+  std::ifstream status{"/proc/self/status"};
+  for (std::string line; std::getline(status, line);) {
+    if (line.starts_with(field)) return std::stoll(line.substr(field.size())) * 1024;
+  }
+  throw std::runtime_error{"cannot read " + std::string{field} + " in /proc/self/status"};
+}
+
+}  // namespace
 
 double p99_microseconds(std::vector<duration> samples) {
   std::ranges::sort(samples);
@@ -25,15 +36,9 @@ duration cpu_time() {
          std::chrono::microseconds{usage.ru_utime.tv_usec + usage.ru_stime.tv_usec};
 }
 
-int64_t footprint() {
-  std::ifstream status{"/proc/self/status"};
-  if (!status) throw std::runtime_error{"cannot read /proc/self/status"};
-  int64_t kib = 0;
-  for (std::string line; std::getline(status, line);) {
-    if (line.starts_with("VmRSS:") || line.starts_with("VmPTE:")) kib += std::stoll(line.substr(line.find(':') + 1));
-  }
-  return kib * 1024;
-}
+int64_t footprint() { return status_bytes("VmRSS:") + status_bytes("VmPTE:"); }
+
+double peak_mebibytes() { return static_cast<double>(status_bytes("VmHWM:") + status_bytes("VmPTE:")) / (1 << 20); }
 
 void print_result(std::string_view name, double value, std::string_view unit) {
   std::cout << name << ' ' << std::fixed << std::setprecision(1) << value << ' ' << unit << '\n';

@@ -39,6 +39,9 @@ duration cpu_time();
 // The bytes of resident memory and page tables of this process.
 int64_t footprint();
 
+// The most resident memory that this process has had, and its page tables as they are now.
+double peak_mebibytes();
+
 // Prints "NAME VALUE UNIT", the one form of output that compare.py reads.
 void print_result(std::string_view name, double value, std::string_view unit);
 
@@ -52,6 +55,13 @@ std::uint64_t serial_round();
 
 // Sleeps in the kernel as a C library would, giving the runtime no hint.
 void sleep_thread(duration length);
+
+// A number below `limit` that looks random, and is the same for the same `seed` in every language.
+constexpr int64_t pick(int64_t seed, int64_t limit) {
+  auto x = (static_cast<std::uint64_t>(seed) + 1) * 0x9e3779b97f4a7c15;
+  x = (x ^ (x >> 32)) * 0xd6e8feb86659fd93;
+  return static_cast<int64_t>(((x >> 32) * static_cast<std::uint64_t>(limit)) >> 32);
+}
 
 constexpr int64_t sum_below(int64_t n) { return n * (n - 1) / 2; }
 
