@@ -49,7 +49,7 @@ goroutine* pop_prompt(processor& p) noexcept {
   goroutine* const woken = p.prompt.pop();
   if (p.prompt.size() != 0) {
     // Among thousands of connections a stack is cold. It arrives while this goroutine runs (echo-server).
-    p.prompt.peek()->context.prefetch_frames();
+    if (const goroutine* const later = p.prompt.peek()) later->context.prefetch_frames();
   } else {
     p.has_prompt = false;
     // More timers may have been due than one batch holds.

@@ -57,7 +57,7 @@ class basic_run_ring {
     return nullptr;
   }
 
-  // For the owner, when size() is not 0: the item that pop() is likely to return.
+  // For the owner: the item that pop() is likely to return. If a thief has just emptied the ring, an old one or null.
   [[nodiscard]] T* peek() noexcept {
     return slot(head_.load(std::memory_order_relaxed)).load(std::memory_order_relaxed);
   }
