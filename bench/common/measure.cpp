@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <ctime>
+#include <filesystem>
 #include <fstream>
 #include <iomanip>
 #include <iostream>
@@ -19,6 +20,21 @@ int64_t status_bytes(std::string_view field) {
     if (line.starts_with(field)) return std::stoll(line.substr(field.size())) * 1024;
   }
   throw std::runtime_error{"cannot read " + std::string{field} + " in /proc/self/status"};
+}
+
+thread_usage usage_so_far(std::string_view wanted) {
+  for (const auto& thread : std::filesystem::directory_iterator{"/proc/self/task"}) {
+    std::string name;
+    std::ifstream{thread.path() / "comm"} >> name;
+    if (name != wanted) continue;
+    int64_t running_ns = 0;
+    int64_t waiting_ns = 0;
+    int64_t times_run = 0;
+    if (std::ifstream{thread.path() / "schedstat"} >> running_ns >> waiting_ns >> times_run) {
+      return {std::chrono::steady_clock::now().time_since_epoch(), duration{running_ns}, times_run};
+    }
+  }
+  throw std::runtime_error{"found no thread named " + std::string{wanted} + " with a schedstat file"};
 }
 
 }  // namespace
@@ -39,6 +55,13 @@ duration cpu_time() {
 int64_t footprint() { return status_bytes("VmRSS:") + status_bytes("VmPTE:"); }
 
 double peak_mebibytes() { return static_cast<double>(status_bytes("VmHWM:") + status_bytes("VmPTE:")) / (1 << 20); }
+
+thread_usage watch_thread(std::string_view name, duration length) {
+  const thread_usage before = usage_so_far(name);
+  sleep_thread(length);
+  const thread_usage after = usage_so_far(name);
+  return {after.watched - before.watched, after.running - before.running, after.times_run - before.times_run};
+}
 
 void print_result(std::string_view name, double value, std::string_view unit) {
   std::cout << name << ' ' << std::fixed << std::setprecision(1) << value << ' ' << unit << '\n';

@@ -42,6 +42,17 @@ int64_t footprint();
 // The most resident memory that this process has had, and its page tables as they are now.
 double peak_mebibytes();
 
+struct thread_usage {
+  duration watched{};
+  duration running{};
+  int64_t times_run = 0;
+
+  [[nodiscard]] double percent() const { return 100 * ns_per_op(running, watched.count()); }
+};
+
+// Sleeps for `length`, and returns what this process's thread of that name used meanwhile.
+thread_usage watch_thread(std::string_view name, duration length);
+
 // Prints "NAME VALUE UNIT", the one form of output that compare.py reads.
 void print_result(std::string_view name, double value, std::string_view unit);
 
