@@ -24,6 +24,7 @@ namespace detail {
 struct chan_access;
 }
 
+// A handle to a channel.
 // Use it as chan, send_chan or recv_chan. T must be move-constructible, and may be incomplete where the handle is
 // declared. A nil handle, or one that was moved from, waits for ever and is never chosen by select.
 template <class T, chan_direction Direction>
@@ -156,11 +157,15 @@ class basic_chan {
   {
     return iterator{*this};
   }
-  [[nodiscard]] std::default_sentinel_t end() const noexcept
-    requires receives
-  {
-    return {};
-  }
+  [[nodiscard]] std::default_sentinel_t end() const noexcept { return {}; }
+
+  // clang-format off
+  WEFT_MISTAKE(void send(detail::any, detail::any = {}) const requires sends, "pass a value of the channel's type");
+  WEFT_MISTAKE(void send(detail::any, detail::any = {}) const requires(!sends), "the channel is receive-only");
+  WEFT_MISTAKE(bool try_send(detail::any) const requires(!sends), "the channel is receive-only");
+  WEFT_MISTAKE(std::optional<T> recv(detail::any = {}) const requires(!receives), "the channel is send-only");
+  WEFT_MISTAKE(iterator begin() const requires(!receives), "the channel is send-only");
+  // clang-format on
 
  private:
   template <class, chan_direction>

@@ -114,6 +114,7 @@ struct context_access;
 
 }  // namespace detail
 
+// Carries cancellation, a deadline and values to the calls that wait.
 // A copyable handle. Dropping the last one frees the context and cancels nothing; a child keeps its ancestors alive.
 class context {
  public:
@@ -202,6 +203,8 @@ template <class Rep, class Period>
 [[nodiscard]] context with_timeout(const context& parent, std::chrono::duration<Rep, Period> timeout) {
   return detail::derive(parent, detail::deadline_after(timeout));
 }
+
+WEFT_MISTAKE(context with_timeout(const context&, detail::any), "pass a std::chrono duration, such as 100ms");
 
 // A child that carries `value`. The type is the key, so give each kind of value a type of its own.
 template <std::move_constructible T>

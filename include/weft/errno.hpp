@@ -6,6 +6,8 @@
 
 #include <cerrno>
 
+#include <weft/version.hpp>
+
 // A macro that expands in any scope cannot rely on a namespace: this name is global.
 [[gnu::always_inline]] inline int* weft_errno_location() noexcept {
   int* (*locate)() noexcept = &__errno_location;

@@ -8,6 +8,19 @@
 
 #include <weft/detail/config.hpp>
 
+// Declares an overload that catches a common mistake at compile time. It is a template, and takes detail::any or `...`,
+// so it loses to every call that fits. A `requires` expression still says no. Keep each use on one line: GCC has no
+// place for the advice, but quotes that line.
+#ifdef __clang__
+#define WEFT_MISTAKE(signature, advice) \
+  template <class Element = void>       \
+  __attribute__((unavailable(advice))) signature
+#else
+#define WEFT_MISTAKE(signature, advice) \
+  template <class Element = void>       \
+  signature = delete
+#endif
+
 namespace weft {
 
 // A value, or why there is none. Time-outs equal std::errc::timed_out, cancellation std::errc::operation_canceled.
@@ -42,6 +55,13 @@ class closed_channel_error : public usage_error {
 };
 
 namespace detail {
+
+// Takes any argument, but only through a conversion.
+struct any {
+  any() = default;
+  template <class T>
+  any(const T& argument);
+};
 
 [[noreturn, gnu::cold]] void throw_usage_error(const char* message);
 [[noreturn, gnu::cold]] void throw_send_on_closed();

@@ -168,6 +168,9 @@ WEFT_INLINE future<detail::task_result<F>> async(const go_options& options, F&& 
   return detail::future_access::start(&options, std::forward<F>(callable));
 }
 
+WEFT_MISTAKE(void async(detail::any, detail::any = {}, ...), "pass a callable with no parameters; use captures");
+WEFT_MISTAKE(void async(const go_options&, detail::any), "pass a callable with no parameters; use captures");
+
 // Runs `callable` as a goroutine, waits for it, and returns its result or rethrows. Goroutines that it started go on.
 template <detail::task F>
 WEFT_INLINE detail::task_result<F> run(F&& callable) {
@@ -178,5 +181,8 @@ template <detail::task F>
 WEFT_INLINE detail::task_result<F> run(const go_options& options, F&& callable) {
   return detail::finish_run(weft::async(options, std::forward<F>(callable)));
 }
+
+WEFT_MISTAKE(int run(detail::any, detail::any = {}, ...), "pass a callable with no parameters; use captures");
+WEFT_MISTAKE(int run(const go_options&, detail::any), "pass a callable with no parameters; use captures");
 
 }  // namespace weft

@@ -17,6 +17,7 @@ namespace weft {
 
 class proc_group;
 
+// How to start a goroutine.
 struct go_options {
   // Shown in dumps and fatal messages. It is copied.
   std::string_view name{};
@@ -39,6 +40,9 @@ template <detail::task F>
 WEFT_INLINE void go(const go_options& options, F&& callable) {
   detail::spawn<std::decay_t<F>>(&options, std::forward<F>(callable));
 }
+
+WEFT_MISTAKE(void go(detail::any, detail::any = {}, ...), "pass a callable with no parameters; use captures");
+WEFT_MISTAKE(void go(const go_options&, detail::any), "pass a callable with no parameters; use captures");
 
 namespace detail {
 [[nodiscard]] switch_plan plan_yield(thread_state& thread) noexcept;

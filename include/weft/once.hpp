@@ -13,6 +13,7 @@
 
 namespace weft {
 
+// Runs a callable once, however many goroutines ask.
 class once {
  public:
   // As std::call_once: the first caller runs `callable` while the others wait. If it throws, the next one tries.

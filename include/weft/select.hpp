@@ -104,6 +104,17 @@ template <detail::plain_handler Handler = detail::no_handler>
   return {detail::fallback_case{}, std::move(handler)};
 }
 
+WEFT_MISTAKE(void on_recv(detail::any, detail::any = {}), "pass a channel, and a handler of std::optional<T>");
+WEFT_MISTAKE(void on_recv(const send_chan<Element>&, detail::any = {}), "the channel is send-only");
+WEFT_MISTAKE(void on_send(detail::any, detail::any), "pass a channel, and a value of its type");
+WEFT_MISTAKE(void on_send(detail::any, detail::any, detail::any), "pass a chan<T>, a T, a handler with no parameters");
+WEFT_MISTAKE(void on_send(const recv_chan<Element>&, detail::any, detail::any = {}), "the channel is receive-only");
+WEFT_MISTAKE(void on_done(const context&, detail::any), "pass a handler with no parameters");
+WEFT_MISTAKE(void on_timeout(detail::any, detail::any = {}), "pass a duration, and a handler with no parameters");
+WEFT_MISTAKE(void on_deadline(detail::any, detail::any = {}), "pass a time point, and a handler with no parameters");
+WEFT_MISTAKE(void on_ready(detail::any, detail::any), "pass a future, and a handler with no parameters");
+WEFT_MISTAKE(void otherwise(detail::any), "pass a handler with no parameters");
+
 // Waits until a case can proceed, picks one of those that can at random, runs its handler and returns its index.
 // The handler runs after the other cases are withdrawn; it may wait or throw. With no cases it waits for ever.
 template <class... Cases>

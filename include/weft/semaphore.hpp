@@ -12,7 +12,7 @@
 
 namespace weft {
 
-// Waiters get their permits in order.
+// A count of permits. Waiters get their permits in order.
 class semaphore {
  public:
   // Throws usage_error if `permits` is negative.

@@ -13,6 +13,7 @@
 
 namespace weft {
 
+// A lock for many readers or one writer.
 // A waiting writer holds back new readers, and its unlock() admits all of them before the next writer.
 // So a reader must not lock twice: a writer may come between.
 class shared_mutex : public detail::timed_locking<shared_mutex> {

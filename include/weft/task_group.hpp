@@ -14,6 +14,7 @@
 
 namespace weft {
 
+// Goroutines that are waited for together.
 // The first exception of a task cancels context(), and wait() rethrows it.
 class task_group {
  public:
@@ -42,6 +43,9 @@ class task_group {
   [[nodiscard]] WEFT_INLINE result<void> go(const Context& ctx, F&& callable) {
     return start(ctx, nullptr, std::forward<F>(callable));
   }
+
+  WEFT_MISTAKE(void go(detail::any, detail::any = {}, ...), "pass a callable with no parameters; use captures");
+  WEFT_MISTAKE(void go(const go_options&, detail::any), "pass a callable with no parameters; use captures");
 
   // A child of the parent context, for the tasks to watch.
   [[nodiscard]] const weft::context& context() const noexcept { return context_; }

@@ -32,6 +32,7 @@ void lock_os_thread() noexcept;
 // Undoes one lock_os_thread; a surplus call does nothing. The last one restores the mask that pin_to_cpu replaced.
 void unlock_os_thread() noexcept;
 
+// Calls lock_os_thread(), and unlock_os_thread() when it is destroyed.
 class os_thread_lock {
  public:
   [[nodiscard]] os_thread_lock() noexcept { lock_os_thread(); }

@@ -94,6 +94,9 @@ template <class Duration>
   return detail::sleep_until(ctx, detail::to_nanos(deadline));
 }
 
+WEFT_MISTAKE(void sleep_for(detail::any, detail::any = {}), "pass a std::chrono duration, such as 100ms");
+WEFT_MISTAKE(void sleep_until(detail::any, detail::any = {}), "pass a time point, such as weft::now() + 100ms");
+
 // Sends the time on channel() once, after a delay. A copyable handle; no call on it waits.
 class timer : public detail::clock_channel {
  public:
@@ -101,6 +104,7 @@ class timer : public detail::clock_channel {
   explicit timer(std::chrono::duration<Rep, Period> delay) {
     reset(delay);
   }
+  WEFT_MISTAKE(explicit timer(...), "pass a std::chrono duration, such as 100ms");
 
   // Both return whether the timer was pending; a time that was sent but not read counts as pending.
   // After either, no earlier time can be received.
@@ -120,6 +124,7 @@ class ticker : public detail::clock_channel {
   explicit ticker(std::chrono::duration<Rep, Period> period) {
     reset(period);
   }
+  WEFT_MISTAKE(explicit ticker(...), "pass a std::chrono duration, such as 100ms");
 
   // After either, no earlier tick can be received.
   void stop() const { cancel(); }
@@ -160,5 +165,7 @@ template <class Rep, class Period, detail::task F>
 func_timer after_func(std::chrono::duration<Rep, Period> delay, F&& callable) {
   return detail::call_at(detail::deadline_after(delay), std::forward<F>(callable));
 }
+
+WEFT_MISTAKE(func_timer after_func(detail::any, detail::any), "pass a duration, and a callable with no parameters");
 
 }  // namespace weft

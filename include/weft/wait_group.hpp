@@ -46,6 +46,9 @@ class wait_group {
     start(&options, std::forward<F>(callable));
   }
 
+  WEFT_MISTAKE(void go(detail::any, detail::any = {}, ...), "pass a callable with no parameters; use captures");
+  WEFT_MISTAKE(void go(const go_options&, detail::any), "pass a callable with no parameters; use captures");
+
  private:
   struct reporter {
     template <class F>

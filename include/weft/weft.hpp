@@ -36,4 +36,5 @@
 #include <weft/thread.hpp>
 #include <weft/time_limit.hpp>
 #include <weft/timer.hpp>
+#include <weft/version.hpp>
 #include <weft/wait_group.hpp>
