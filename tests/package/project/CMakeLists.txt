@@ -1,7 +1,40 @@
-# A user's project: the README's program, against an installed weft.
+# A user's project. It takes weft from GIT_URL, from the folder SUBDIRECTORY, or else from an installation, and builds
+# SAMPLE. With SAMPLE_OF_ALL it also builds that, on all of weft's libraries.
 cmake_minimum_required(VERSION 3.25)
 project(weft_user LANGUAGES CXX)
 
-find_package(weft REQUIRED)
+function(get_settings variable)
+  get_directory_property(options COMPILE_OPTIONS)
+  get_directory_property(definitions COMPILE_DEFINITIONS)
+  set(settings "${options} ${definitions}")
+  foreach(name CMAKE_BUILD_TYPE CMAKE_CXX_FLAGS CMAKE_CXX_STANDARD CMAKE_PROJECT_VERSION CMAKE_MODULE_PATH
+               CMAKE_INSTALL_LIBDIR CMAKE_POSITION_INDEPENDENT_CODE BUILD_SHARED_LIBS BUILD_TESTING CPACK_GENERATOR)
+    string(APPEND settings " ${name}=${${name}}")
+  endforeach()
+  set(${variable} "${settings}" PARENT_SCOPE)
+endfunction()
+
+get_settings(before)
+message(STATUS "before weft")
+if(GIT_URL)
+  include(FetchContent)
+  FetchContent_Declare(weft GIT_REPOSITORY ${GIT_URL} GIT_TAG main)
+  FetchContent_MakeAvailable(weft)
+elseif(SUBDIRECTORY)
+  add_subdirectory(${SUBDIRECTORY} weft)
+else()
+  find_package(weft ${VERSION} REQUIRED COMPONENTS ${COMPONENTS})
+endif()
+message(STATUS "after weft")
+get_settings(after)
+if(NOT after STREQUAL before)
+  message(FATAL_ERROR "weft changed this project's settings from\n${before}\nto\n${after}")
+endif()
+
 add_executable(user ${SAMPLE})
 target_link_libraries(user PRIVATE weft::weft)
+
+if(SAMPLE_OF_ALL)
+  add_executable(user_of_all ${SAMPLE_OF_ALL})
+  target_link_libraries(user_of_all PRIVATE weft::http weft::profiling)
+endif()
