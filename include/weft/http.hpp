@@ -6,6 +6,7 @@
 #include <weft/http/error.hpp>
 #include <weft/http/headers.hpp>
 #include <weft/http/policy.hpp>
+#include <weft/http/proxy.hpp>
 #include <weft/http/query.hpp>
 #include <weft/http/router.hpp>
 #include <weft/http/server.hpp>

@@ -19,6 +19,18 @@ constexpr std::size_t punctuation = 4;  // ": " and the line's end
   throw usage_error{"weft: \"" + shown + "\" is no HTTP header name; use letters, digits and hyphens"};
 }
 
+// As take_until(list, ','), but it skips quoted strings.
+std::string_view take_element(std::string_view& list) noexcept {
+  std::size_t end = 0;
+  for (bool is_quoted = false; end < list.size() && (is_quoted || list[end] != ','); ++end) {
+    if (list[end] == '"') is_quoted = !is_quoted;
+    if (is_quoted && list[end] == '\\') ++end;
+  }
+  const std::string_view element = list.substr(0, end);
+  list.remove_prefix(std::min(end + 1, list.size()));
+  return element;
+}
+
 }  // namespace
 
 headers::headers(std::initializer_list<field> fields) {
@@ -133,6 +145,26 @@ bool headers::has_token(std::string_view name, std::string_view token) const noe
     }
   }
   return false;
+}
+
+std::vector<std::string_view> headers::get_list(std::string_view name) const {
+  std::vector<std::string_view> elements;
+  for (std::string_view rest : get_all(name)) {
+    while (!rest.empty()) {
+      if (const std::string_view element = trim(take_element(rest)); !element.empty()) elements.push_back(element);
+    }
+  }
+  return elements;
+}
+
+std::optional<std::string_view> headers::find_directive(std::string_view name, std::string_view key) const {
+  for (std::string_view element : get_list(name)) {
+    if (!equal_ignoring_case(trim(take_until(element, '=')), key)) continue;
+    element = trim(element);
+    const bool is_quoted = element.size() >= 2 && element.starts_with('"') && element.ends_with('"');
+    return is_quoted ? element.substr(1, element.size() - 2) : element;
+  }
+  return std::nullopt;
 }
 
 }  // namespace weft::http

@@ -45,6 +45,19 @@ TEST(http_text_solo, hop_by_hop_fields_include_those_that_connection_names) {
   EXPECT_EQ(fields.text(), "Accept: */*\r\n");
 }
 
+TEST(http_text_solo, lists_and_directives_span_fields_and_respect_quotes) {
+  const http::headers fields{{"Cache-Control", R"(private="a, \", max-age=1" ,, Max-Age = 60)"},
+                             {"cache-control", "no-store"}};
+  EXPECT_THAT(fields.get_list("Cache-Control"),
+              testing::ElementsAre(R"(private="a, \", max-age=1")", "Max-Age = 60", "no-store"));
+  EXPECT_EQ(fields.find_directive("Cache-Control", "private"), R"(a, \", max-age=1)");
+  EXPECT_EQ(fields.find_directive("Cache-Control", "max-age"), "60");
+  EXPECT_EQ(fields.find_directive("Cache-Control", "no-store"), "");
+  EXPECT_EQ(fields.find_directive("Cache-Control", "max"), std::nullopt);
+  const http::headers unclosed{{"A", R"(x, "y\)"}};
+  EXPECT_THAT(unclosed.get_list("A"), testing::ElementsAre("x", R"("y\)"));
+}
+
 TEST(http_text_solo, percent_encoding_round_trips_every_byte) {
   std::string bytes;
   for (int byte = 0; byte < 256; ++byte) bytes += static_cast<char>(byte);

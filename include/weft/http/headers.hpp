@@ -54,6 +54,12 @@ class headers {
   [[nodiscard]] bool contains(std::string_view name) const noexcept { return find(name).has_value(); }
   // Whether a comma-separated value of that name has `token`, in any case: has_token("Connection", "close").
   [[nodiscard]] bool has_token(std::string_view name, std::string_view token) const noexcept;
+  // The elements of all the comma-separated values of that name, without spaces around them or empty ones. A comma
+  // between double quotes separates nothing.
+  [[nodiscard]] std::vector<std::string_view> get_list(std::string_view name) const;
+  // What follows `key`, in any case, and "=" in the first such element, without its quotes; empty text if the key
+  // stands alone: find_directive("Cache-Control", "max-age").
+  [[nodiscard]] std::optional<std::string_view> find_directive(std::string_view name, std::string_view key) const;
 
   [[nodiscard]] std::size_t size() const noexcept { return lines_.size(); }
   [[nodiscard]] bool empty() const noexcept { return lines_.empty(); }

@@ -12,7 +12,7 @@
 namespace weft::http {
 
 // An io::writer, for one goroutine at a time, and valid until the handler returns. Middleware that changes a response
-// may derive from it.
+// derives from response_filter.
 //
 // The head is sent when the handler returns or flushes, or when the body outgrows a buffer of 16 KiB. The server adds
 // Date, the framing, and "Content-Type: text/plain; charset=utf-8" for a body that has no type. It honours
@@ -63,6 +63,29 @@ class response_writer {
 
   virtual result<void> write_body(const context& ctx, const_buffer data) = 0;
   virtual result<void> flush_body(const context& ctx) = 0;
+};
+
+// Passes every call on to another writer, which must outlive it. Middleware overrides those that it wants to watch or
+// change, and gives the filter to `next`.
+class response_filter : public response_writer {
+ public:
+  [[nodiscard]] int status() const noexcept override { return inner_.status(); }
+  void set_status(int status) override { inner_.set_status(status); }
+  [[nodiscard]] http::headers& headers() noexcept override { return inner_.headers(); }
+  [[nodiscard]] http::headers& trailers() noexcept override { return inner_.trailers(); }
+  void abort() noexcept override { inner_.abort(); }
+  [[nodiscard]] bool is_head_sent() const noexcept override { return inner_.is_head_sent(); }
+  [[nodiscard]] std::uint64_t body_size() const noexcept override { return inner_.body_size(); }
+
+ protected:
+  explicit response_filter(response_writer& inner) noexcept : inner_(inner) {}
+  ~response_filter() = default;
+
+  result<void> write_body(const context& ctx, const_buffer data) override { return inner_.write(ctx, data); }
+  result<void> flush_body(const context& ctx) override { return inner_.flush(ctx); }
+
+ private:
+  response_writer& inner_;
 };
 
 }  // namespace weft::http
