@@ -4,6 +4,7 @@
 #   make test                      the optimised suite; also test-asan, test-tsan and test-portable
 #   make check-all [PARTS=...]     the long form of every check: models, faults, fuzzing, builds, a soak
 #   make demo                      a gateway under load, while a back end is killed and comes back
+#   make reference                 the API reference, from the headers' comments
 #   make scenarios [ARGS=...]      each scheduling policy off and on, against its target
 #   make yardstick                 build build/yardstick
 #   make bench [ARGS=...] [GO=...] compare with Go and Boost.Fiber; see bench/README.md
@@ -19,7 +20,7 @@ SOURCES = $(shell find include src tests examples bench -name '*.[ch]pp')
 # Recipes read these from the environment, so that any character may appear in them.
 export DIR TOP GO
 
-.PHONY: run test test-release test-asan test-tsan test-portable check-all demo scenarios
+.PHONY: run test test-release test-asan test-tsan test-portable check-all demo reference scenarios
 .PHONY: yardstick bench bench-net bench-http bench-file go-programs uring libraries format lint clean configured
 .NOTPARALLEL:
 
@@ -30,14 +31,24 @@ run: configured
 test: test-release
 
 test-release test-asan test-tsan test-portable: test-%:
-	@scripts/setup build libraries gateway test $*
+	@scripts/setup build libraries gateway reference test $*
 	cmake --preset $*
 	cmake --build --preset $* --parallel $(JOBS)
 	ctest --preset $* --parallel $(JOBS)
 
 check-all:
-	@scripts/setup build libraries gateway test tsan portable aarch64
+	@scripts/setup build libraries gateway reference test tsan portable aarch64
 	scripts/check-all $(PARTS)
+
+demo: libraries
+	@scripts/setup gateway
+	cmake -B build/release
+	cmake --build --preset release --parallel $(JOBS) --target gateway-demo
+	python3 -B examples/gateway/demo.py build/release/examples/gateway
+
+reference:
+	@scripts/setup reference
+	scripts/reference
 
 scenarios: go-programs libraries
 	@scripts/setup test
@@ -85,7 +96,7 @@ format:
 	@clang-format-19 -i $(SOURCES)
 
 lint:
-	@scripts/setup build libraries gateway test bench bench-net format lint
+	@scripts/setup build libraries gateway reference test bench bench-net format lint
 	@scripts/check-layers
 	@clang-format-19 --dry-run --Werror $(SOURCES)
 	cmake --preset lint

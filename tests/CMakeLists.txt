@@ -61,6 +61,3 @@ weft_add_test(stress WEFT_MAXPROCS=4 weft_stress 4)
 weft_add_test(stress_one_arena MALLOC_ARENA_MAX=1 weft_stress 4)
 
 weft_add_folders(*/CMakeLists.txt)
-weft_add_test(package WEFT_MAXPROCS=2 ${CMAKE_CURRENT_SOURCE_DIR}/package/run.sh ${PROJECT_BINARY_DIR}
-              ${CMAKE_CURRENT_BINARY_DIR}/docs/sample_README_1.cc -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}
-              "-DCMAKE_CXX_FLAGS=${CMAKE_CXX_FLAGS}")

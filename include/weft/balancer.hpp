@@ -36,7 +36,8 @@ struct balancer_options {
 struct backend_stats {
   std::string name{};
   std::size_t weight = 0;
-  // A failure lowers it by weight / max_failures. Each later pick, of any back end, restores 1% and at least 1.
+  // A failure lowers it by weight / max_failures. Unless it is ejected, each later pick, of any back end, restores 1%
+  // and at least 1.
   std::size_t effective_weight = 0;
   bool ejected = false;
 

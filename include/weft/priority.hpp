@@ -22,7 +22,7 @@ struct priority_shares {
   double batch = 0.05;
 };
 
-// Returns the old shares. Throws usage_error unless each is from 0.001 to 0.5.
+// Returns the old shares. Throws usage_error unless each is from 0.001 to 0.5, and both together at most 0.9.
 priority_shares set_priority_shares(const priority_shares& shares);
 
 }  // namespace weft

@@ -22,7 +22,7 @@ struct proc_group_options {
   // They are taken from max_procs(); the main group keeps at least one.
   int procs = 1;
   // If there are any, the group's threads run only on these, and weft's other threads keep off them as long as that
-  // leaves those a CPU.
+  // leaves those a CPU, unless it is a background group.
   std::vector<int> cpus{};
   // The processors come on top of max_procs(), and their threads have the lowest priority (nice 19).
   bool background = false;

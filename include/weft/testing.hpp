@@ -28,7 +28,7 @@ struct options {
   // How many seeds in a row are tried.
   detail::byte_count seeds = 1000;
   // Whether another goroutine may run at every weft call. If not, only where one parks or yields. That finds fewer
-  // bugs, but suits code that calls weft while it holds a std::mutex.
+  // bugs, but suits code that calls weft while it holds a lock of the standard library's, or uses a thread_local.
   bool switch_in_calls = true;
   // A run fails after this many weft calls and timers: it may never end.
   detail::byte_count step_limit = 10'000'000;

@@ -74,7 +74,7 @@ void stop_at_next_call() noexcept {
 void print_headline(const siginfo_t& info) noexcept {
   os::message text;
   text << "fatal signal SIG" << sigabbrev_np(info.si_signo);
-  if (info.si_code > 0 && info.si_code != SI_KERNEL) {
+  if (os::is_fault(info)) {
     text << " at address " << hexadecimal{reinterpret_cast<std::uintptr_t>(info.si_addr)}.view();
   }
   const sched::goroutine* const self = calling_goroutine();
@@ -135,8 +135,13 @@ void write_dump() {
 }
 
 void on_fatal_signal(int number, siginfo_t* info, void* context) noexcept {
-  sched::services::report_crash(*info, context);
-  os::die_of(number);
+  struct sigaction now{};
+  sigaction(number, nullptr, &now);
+  if (number == SIGQUIT && now.sa_sigaction != on_fatal_signal) return;  // the program's own handler has passed it on
+  // A program that puts this handler back with signal() gets it called with the number alone.
+  const bool is_informed = (now.sa_flags & SA_SIGINFO) != 0;
+  if (is_informed) sched::services::report_crash(*info, context);
+  os::die_of(number, is_informed && os::is_fault(*info));
 }
 
 void catch_if_unclaimed(int number) noexcept {
@@ -167,13 +172,13 @@ void report_crash(const siginfo_t& info, const void* context) noexcept {
   // The child of a fork has no helper thread, and no goroutines to speak of.
   if (getpid() != diag::own_process) return;
   const detail::race::hidden hidden;
-  diag::change_mask(SIG_BLOCK, {SIGURG});
+  diag::change_mask(SIG_BLOCK, {SIGURG, SIGPIPE});
   const pid_t self = gettid();
   if (pid_t first = 0; !crash.thread.compare_exchange_strong(first, self)) {
     if (first != self) os::sleep_forever();
     // The report has itself crashed, or run out of time.
     diag::change_mask(SIG_UNBLOCK, {crash.signal});
-    return os::die_of(crash.signal);
+    return os::die_of(crash.signal, false);
   }
   crash.signal = info.si_signo;
   diag::stop_at_next_call();

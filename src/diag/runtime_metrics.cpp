@@ -125,7 +125,7 @@ void report_scheduling(report& out, const debug::scheduler_stats& totals) {
   out.counter("weft_periodic_misses_total", "Periods that periodic tasks have missed.", {},
               value(detail::periodic_misses()));
   out.histogram("weft_scheduling_latency_seconds",
-                "Time from runnable to running, for one wait in eight since the first scrape.", {},
+                "Time from runnable to running, for a sample of the waits since the first scrape.", {},
                 scheduling_latency());
 }
 

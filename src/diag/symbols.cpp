@@ -67,7 +67,11 @@ class object_reader {
 
   backtrace_state* state_ = backtrace_create_state(nullptr, 0, ignore_error, nullptr);
 #else
-  [[nodiscard]] machine_function function_at(std::uintptr_t /*address*/) const noexcept { return {}; }
+  [[nodiscard]] machine_function function_at(std::uintptr_t address) const noexcept {
+    Dl_info found{};
+    dladdr(reinterpret_cast<void*>(address), &found);
+    return {found.dli_sname, reinterpret_cast<std::uintptr_t>(found.dli_saddr)};
+  }
   void for_each_line(std::uintptr_t /*address*/, std::invocable<source_line> auto /*visit*/) const {}
 #endif
 };
@@ -107,15 +111,31 @@ author author_of(const source_line& inner, const source_line& outer) noexcept {
   return is_own ? author::weft_inside : author::program;
 }
 
-// How many objects the loader has added and removed.
-unsigned long long loader_changes() noexcept {
-  unsigned long long changes = 0;
+struct loaded_object {
+  std::string file;
+  std::uintptr_t base = 0;
+  std::uintptr_t begin = UINTPTR_MAX;
+  std::uintptr_t end = 0;
+
+  friend bool operator==(const loaded_object&, const loaded_object&) = default;
+};
+
+// Unlike dladdr(), it does not wait for a dlopen() in progress, whose initialisers may be what has deadlocked.
+std::vector<loaded_object> loaded_objects() {
+  std::vector<loaded_object> all;
   const auto note = [](dl_phdr_info* object, std::size_t /*size*/, void* data) {
-    *static_cast<unsigned long long*>(data) = object->dlpi_adds + object->dlpi_subs;
-    return 1;
+    loaded_object& added = static_cast<std::vector<loaded_object>*>(data)->emplace_back();
+    added.file = *object->dlpi_name != 0 ? object->dlpi_name : program_invocation_name;
+    added.base = object->dlpi_addr;
+    for (const ElfW(Phdr) & segment : std::span{object->dlpi_phdr, object->dlpi_phnum}) {
+      if (segment.p_type != PT_LOAD) continue;
+      added.begin = std::min(added.begin, added.base + segment.p_vaddr);
+      added.end = std::max(added.end, added.base + segment.p_vaddr + segment.p_memsz);
+    }
+    return 0;
   };
-  dl_iterate_phdr(note, &changes);
-  return changes;
+  dl_iterate_phdr(note, &all);
+  return all;
 }
 
 class symbol_cache {
@@ -130,8 +150,8 @@ class symbol_cache {
   bool fill(symbol_table& wanted, bool reads) {
     const detail::race::hidden hidden;
     const std::lock_guard guard{lock_};
-    if (const auto changes = loader_changes(); std::exchange(changes_, changes) != changes) {
-      reader_is_behind_ = !known_.empty() || reader_is_behind_;
+    if (std::vector<loaded_object> now = loaded_objects(); now != loaded_) {
+      loaded_ = std::move(now);
       known_.clear();
     }
     for (auto& [address, symbols] : wanted) {
@@ -145,15 +165,15 @@ class symbol_cache {
 
  private:
   [[nodiscard]] std::shared_ptr<const std::vector<symbol>> read(std::uintptr_t address) {
-    machine_function outer = reader_.function_at(address);
-    if (outer.name == nullptr && std::exchange(reader_is_behind_, false)) {
+    const auto found = std::ranges::find_if(
+        loaded_, [&](const loaded_object& each) { return each.begin <= address && address < each.end; });
+    const loaded_object object = found != loaded_.end() ? *found : loaded_object{};
+    // A reader's memory never comes back, so a new one is made only for an object that the last does not know.
+    if (read_.empty() || (found != loaded_.end() && std::ranges::count(read_, object) == 0)) {
       reader_ = {};
-      outer = reader_.function_at(address);
+      read_ = loaded_;
     }
-    Dl_info object{};
-    if (outer.name == nullptr && dladdr(reinterpret_cast<void*>(address), &object) != 0) {
-      outer = {object.dli_sname, reinterpret_cast<std::uintptr_t>(object.dli_saddr)};
-    }
+    const machine_function outer = reader_.function_at(address);
     std::vector<source_line> lines;
     reader_.for_each_line(address, [&](const source_line& each) { lines.push_back(each); });
     if (lines.empty()) lines.emplace_back();
@@ -175,15 +195,14 @@ class symbol_cache {
   }
 
   // As addr2line takes it.
-  [[nodiscard]] static std::string nameless(std::uintptr_t address, const Dl_info& object) {
-    std::string text = object.dli_fname != nullptr ? std::string{object.dli_fname} + '+' : "";
-    return text.append(hexadecimal{address - reinterpret_cast<std::uintptr_t>(object.dli_fbase)}.view());
+  [[nodiscard]] static std::string nameless(std::uintptr_t address, const loaded_object& object) {
+    return (object.file.empty() ? "" : object.file + '+').append(hexadecimal{address - object.base}.view());
   }
 
   std::mutex lock_;
   object_reader reader_;
-  bool reader_is_behind_ = false;  // objects have been loaded that it does not know
-  unsigned long long changes_ = 0;
+  std::vector<loaded_object> read_;  // those that the reader knows
+  std::vector<loaded_object> loaded_;
   symbol_table known_;
 };
 

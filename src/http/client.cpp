@@ -28,7 +28,12 @@ client::client(const client_options& options) : pool_(std::make_shared<connectio
 }
 
 result<response> client::send(const context& ctx, client_request request, bool& sent) const {
-  sent = false;
+  bool answered = false;
+  return send(ctx, std::move(request), sent, answered);
+}
+
+result<response> client::send(const context& ctx, client_request request, bool& sent, bool& answered) const {
+  sent = answered = false;
   result<client_message> first = client_message::make(std::move(request));
   if (!first) return std::unexpected{first.error()};
   const std::size_t max_redirects = pool_->options().max_redirects;
@@ -37,6 +42,7 @@ result<response> client::send(const context& ctx, client_request request, bool& 
 
   for (std::size_t redirects = 0;; ++redirects) {
     if (const result<void> performed = exchange->perform(sent); !performed) return std::unexpected{performed.error()};
+    answered = true;
     const int status = exchange->head.status;
     const std::string_view location = message.can_follow(status) ? exchange->head.fields.get("Location") : "";
     if (location.empty() || max_redirects == 0) return response{std::move(exchange)};

@@ -110,7 +110,9 @@ result<void> connection_pool::lease::connect(const context& ctx, const url& wher
   const context limited = with_deadline(ctx, deadline);
   const auto keep = [this](auto dialled) -> result<void> {
     if (!dialled) return std::unexpected{dialled.error()};
-    connection_ = std::make_unique<client_connection>(transport{std::move(*dialled)});
+    transport stream{std::move(*dialled)};
+    bound_unsent_bytes(stream.socket());
+    connection_ = std::make_unique<client_connection>(std::move(stream));
     return {};
   };
   if (where.is_secure()) return keep(tls::dial(limited, where.host_and_port(), pool_->options_.tls));

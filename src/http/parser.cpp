@@ -158,7 +158,9 @@ class beast_parser final : public parser {
     }
 
     void on_chunk_header_impl(std::uint64_t size, beast::string_view extensions, beast::error_code& error) override {
-      // Beast lets a quoted extension hold a line feed, at which another reader would end the line.
+      // Beast takes any number of leading zeros. Before the extensions come a line end and the size.
+      if (extensions.data() - input_.data() > 2 + 16) return refuse(errc::bad_chunk, error);
+      // It lets a quoted extension hold a line feed, at which another reader would end the line.
       if (std::ranges::any_of(extensions, is_control)) return refuse(errc::bad_chunk, error);
       if (size > limits_.body_bytes - body_bytes_) return refuse(errc::body_too_large, error);
       // Extensions are not kept, so without this a small body could be sent for ever.

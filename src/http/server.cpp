@@ -1,6 +1,9 @@
 // Accepting connections, counting them, and shutting down.
 #include <weft/http/server.hpp>
 
+#include <sys/resource.h>
+
+#include <algorithm>
 #include <mutex>
 #include <string>
 
@@ -73,14 +76,19 @@ void server_state::accept_all(const net::basic_listener<Conn>& listener) {
 
 void server_state::add_connection(net::stream_conn socket, bool is_accepted) {
   std::optional<std::list<server_connection>::iterator> place;
+  bound_unsent_bytes(socket);
+  // Handlers need descriptors too, and a client that cannot be accepted gets no answer at all.
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
   try {
     transport stream =
         options.tls ? transport{tls::conn::server(std::move(socket), *options.tls)} : transport{std::move(socket)};
     {
       const std::lock_guard guard{mutex_};
-      const bool is_admitted = admitted_ < options.max_connections;
+      const bool is_admitted = admitted_ < std::min<std::size_t>(options.max_connections, files.rlim_cur / 4 * 3);
       if (is_closed_ || (is_draining && !is_accepted)) return;
-      if (!is_admitted && connections_.size() - admitted_ >= most_refusals) return;
+      if (!is_admitted && connections_.size() - admitted_ >= std::min<std::size_t>(most_refusals, files.rlim_cur / 8))
+        return;
       place = connections_.emplace(connections_.end(), *this, std::move(stream), is_admitted);
       admitted_ += is_admitted ? 1 : 0;
       activity_.add();

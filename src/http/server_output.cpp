@@ -26,18 +26,18 @@ bool server_output::detach() noexcept {
 }
 
 void server_output::expect_continue() noexcept {
-  const std::lock_guard guard{mutex_};
+  const std::lock_guard guard{continue_mutex_};
   is_continue_due_ = true;
 }
 
 result<void> server_output::send_continue_if_due() {
-  const std::lock_guard guard{mutex_};
+  const std::lock_guard guard{continue_mutex_};
   if (!std::exchange(is_continue_due_, false)) return {};
-  return write({}, "HTTP/1.1 100 Continue\r\n\r\n", {}, {});
+  return send({}, "HTTP/1.1 100 Continue\r\n\r\n");
 }
 
 bool server_output::withdraw_continue() noexcept {
-  const std::lock_guard guard{mutex_};
+  const std::lock_guard guard{continue_mutex_};
   return std::exchange(is_continue_due_, false);
 }
 

@@ -55,6 +55,8 @@ class server_output {
   wait_group timer_calls_;
   bool is_timer_set_ = false;
   bool has_set_timer_ = false;  // only the connection's own goroutine uses this one
+  // A lock of its own, taken before mutex_: the body's reader must not wait behind a writer that waits for the client.
+  weft::mutex continue_mutex_;
   bool is_continue_due_ = false;
 };
 

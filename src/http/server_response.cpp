@@ -98,9 +98,9 @@ result<void> server_response::write_body(const context& ctx, const_buffer data) 
   if (body_size_ + data.size() > declared_length().value_or(UINT64_MAX)) return fail(errc::length_mismatch);
   body_size_ += data.size();
   if (is_for_head_) {
+    if (!is_head_sent() && body_size_ > buffer_size) return send_with(ctx, {});
     // Nothing more is sent, so only the end of the request's context could stop a handler that streams for ever.
-    const std::error_code left =
-        is_head_sent() || body_size_ > buffer_size ? request_->context().err() : std::error_code{};
+    const std::error_code left = is_head_sent() ? request_->context().err() : std::error_code{};
     return left ? result<void>{std::unexpect, left} : result<void>{};
   }
   if (body_.size() + data.size() > buffer_size) return send_with(ctx, data);

@@ -108,7 +108,9 @@ sequel server_session::serve_one() {
   const bool is_pipelined = response_.keeps_alive() && reader_.is_done() && has_input();
   if (!(is_pipelined ? output_.hold(last_bytes) : output_.send({}, last_bytes))) return sequel::close;
   if (response_.keeps_alive()) return request_.skip_body() ? sequel::idle : sequel::linger;
-  const bool has_client_finished = !reader_.head().keep_alive && reader_.is_done() && !has_input();
+  // Unread input would turn the close into a reset, and close_notify may have to wait for room.
+  const bool has_client_finished = !reader_.head().keep_alive && reader_.is_done() && !has_input() &&
+                                   stream_->secure() == nullptr && !stream_->socket().is_readable();
   return has_client_finished ? sequel::close : sequel::linger;
 }
 

@@ -1,6 +1,9 @@
 // A connection that is plain or speaks TLS. One reader and one writer may use it at once.
 #pragma once
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+
 #include <cstddef>
 #include <initializer_list>
 #include <utility>
@@ -47,5 +50,11 @@ class transport {
  private:
   std::variant<net::stream_conn, tls::conn> stream_;
 };
+
+// Otherwise the kernel queues megabytes for a peer that has stopped reading, and wakes a writer only when a third of
+// them have gone, so that a slow but steady peer would seem stalled. A Unix socket refuses it, and needs none.
+inline void bound_unsent_bytes(const net::stream_conn& socket) noexcept {
+  static_cast<void>(socket.set_option(IPPROTO_TCP, TCP_NOTSENT_LOWAT, 256 << 10));
+}
 
 }  // namespace weft::http

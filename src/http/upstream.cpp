@@ -32,11 +32,6 @@ std::vector<backend> without_credentials(std::vector<backend> backends) {
   return backends;
 }
 
-// The server did answer; the fault is in what it said.
-bool is_redirect_error(std::error_code error) noexcept {
-  return error == errc::bad_redirect || error == errc::too_many_redirects;
-}
-
 }  // namespace
 
 upstream::upstream(const std::vector<backend>& backends, upstream_options options)
@@ -65,8 +60,9 @@ result<response> upstream::send(const context& ctx, client_request request) {
   for (std::size_t number = 1;; ++number) {
     request.url = bases_[attempt.index()] + target;
     bool sent = false;
-    result<response> answer = client_.send(ctx, request, sent);
-    if (answer ? std::ranges::count(failure_statuses_, answer->status()) == 0 : is_redirect_error(answer.error())) {
+    bool answered = false;
+    result<response> answer = client_.send(ctx, request, sent, answered);
+    if (answer ? std::ranges::count(failure_statuses_, answer->status()) == 0 : answered) {
       attempt.succeeded();
       return answer;
     }

@@ -33,7 +33,7 @@ class dormant_call {
     ::new (runner.storage.data()) dormant_call*(launched);
     runner.set_body(run);
     net::watch_in_own_group(m, launched->record_);
-    sched::activate(m, runner);
+    sched::activate_uncounted(m, runner);
     sched::mark_waiting(m, runner, wait_reason::io);
     net::log_poll("wait read", launched->record_.number, runner.id);
     const bool waits = launched->enqueue(m, runner);
@@ -70,6 +70,7 @@ class dormant_call {
   // Returns is_due(), and then has dropped the reference.
   [[nodiscard]] bool withdraw() noexcept {
     const scope entered{call::stays};
+    sched::count_as_started(sched::machine::of(entered.thread()));
     // The poller or the timer may have started this goroutine while its launcher was still arming the timer.
     claim_.await_joined();
     sched::disarm(entered.thread(), limit_);

@@ -1,6 +1,7 @@
 // Messages on standard error.
 #include "os/log.hpp"
 
+#include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -56,6 +57,8 @@ void write_error(std::string_view text) noexcept {
   const errno_keeper keeper;
   while (!text.empty()) {
     const ssize_t written = ::write(STDERR_FILENO, text.data(), text.size());
+    // The program may have made it non-blocking.
+    if (pollfd out{STDERR_FILENO, POLLOUT, 0}; written < 0 && errno == EAGAIN && ::poll(&out, 1, 1000) > 0) continue;
     if (written < 0 && errno != EINTR) return;
     text.remove_prefix(static_cast<std::size_t>(std::max<ssize_t>(written, 0)));
   }

@@ -33,7 +33,7 @@ bool shared_signal::is_fatal(const siginfo_t& info) const noexcept {
 }
 
 void shared_signal::pass_on(siginfo_t* info, void* context) noexcept {
-  if (is_fatal(*info)) return die_of(number_);
+  if (is_fatal(*info)) return die_of(number_, is_fault(*info));
   const struct sigaction action = previous_;
   if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN) return;
   if ((static_cast<unsigned>(action.sa_flags) & SA_RESETHAND) != 0) previous_.sa_handler = SIG_DFL;
@@ -44,7 +44,9 @@ void shared_signal::pass_on(siginfo_t* info, void* context) noexcept {
   }
 }
 
-void die_of(int number) noexcept {
+void die_of(int number, bool is_fault) noexcept {
+  // The kernel drops a signal with the default action for a container's first process, unless a fault raises it.
+  if (getpid() == 1 && !is_fault) _exit(128 + number);
   struct sigaction action{};
   action.sa_handler = SIG_DFL;
   sigaction(number, &action, nullptr);

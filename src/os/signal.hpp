@@ -31,7 +31,12 @@ class shared_signal {
 
 // Puts the default action back and raises the signal. In its own handler it arrives when that returns, so a core file
 // shows the place of the fault.
-void die_of(int number) noexcept;
+void die_of(int number, bool is_fault) noexcept;
+
+// Whether an instruction has raised it, and will again if the handler returns.
+[[nodiscard]] inline bool is_fault(const siginfo_t& info) noexcept {
+  return info.si_code > 0 && info.si_code != SI_KERNEL;
+}
 
 // The kernel's timers, since glibc's wrappers may allocate. Returns an id, or -1 with errno set.
 [[nodiscard]] int make_timer(clockid_t clock, pid_t thread, int signal, void* cookie) noexcept;

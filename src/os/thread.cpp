@@ -16,6 +16,7 @@
 
 #include "os/clock.hpp"
 #include "os/log.hpp"
+#include "os/text.hpp"
 
 namespace weft::os {
 namespace {
@@ -168,6 +169,20 @@ std::optional<sleeping_place> sleeping_place_of(pid_t thread) noexcept {
     line = line.substr(0, start);
   }
   return place;
+}
+
+bool takes_signal(pid_t thread, int number) noexcept {
+  std::array<char, 4096> buffer;
+  constexpr std::array masked_waits{SYS_ppoll,        SYS_pselect6,      SYS_epoll_pwait,
+                                    SYS_epoll_pwait2, SYS_rt_sigsuspend, SYS_rt_sigtimedwait};
+  if (std::ranges::count(masked_waits, leading_number(read_task_file(thread, "/syscall", buffer)).value_or(-1)) != 0) {
+    return false;
+  }
+  constexpr std::string_view key = "\nSigBlk:\t";
+  const std::string_view status = read_task_file(thread, "/status", buffer);
+  const std::size_t at = status.find(key);
+  if (at == std::string_view::npos) return false;
+  return (whole_number<std::uint64_t>(status.substr(at + key.size(), 16), 16).value_or(0) >> (number - 1) & 1U) == 0;
 }
 
 std::optional<int> process_thread_count() noexcept {

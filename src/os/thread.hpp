@@ -65,6 +65,10 @@ enum class activity : std::uint8_t {
 // Allocates nothing, as do the calls below.
 [[nodiscard]] activity activity_of(pid_t thread) noexcept;
 
+// False if the thread blocks the signal, or waits with a mask of the call's own: it would then be left pending, and
+// interrupt that wait or be taken by it.
+[[nodiscard]] bool takes_signal(pid_t thread, int number) noexcept;
+
 struct sleeping_place {
   std::uintptr_t sp = 0;
   std::uintptr_t pc = 0;

@@ -3,8 +3,11 @@
 
 #include <weft/blocking_pool.hpp>
 #include <weft/chan.hpp>
+#include <weft/proc_group.hpp>
 #include <weft/semaphore.hpp>
 #include <weft/thread.hpp>
+
+#include "sched/placement.hpp"
 
 namespace weft {
 namespace {
@@ -27,6 +30,7 @@ class worker {
  private:
   void serve() {
     pthread_setname_np(pthread_self(), "weft-blocking");
+    const sched::placed_thread placed{sched::machine::of(detail::scope{detail::call::stays}.thread())};
     for (const std::function<void()>* job : jobs_) {
       (*job)();
       finished_.release();
@@ -38,10 +42,16 @@ class worker {
   std::thread thread_{&worker::serve, this};
 };
 
+// A thread inherits its maker's nice value, and cannot lower it again.
+worker make_worker() {
+  proc_group::main().enter();
+  return worker{};
+}
+
 }  // namespace
 
 blocking_pool::blocking_pool(pool_options options)
-    : pool_base(std::move(options), detail::erase_factory<worker>([] { return worker{}; }), nullptr) {}
+    : pool_base(std::move(options), detail::erase_factory<worker>(make_worker), nullptr) {}
 
 result<void> blocking_pool::run_any(const context& ctx, tier which, const std::function<void()>& job) {
   const result<lease<worker>> thread = acquire_as<worker>(ctx, which);

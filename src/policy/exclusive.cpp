@@ -22,6 +22,7 @@ std::uint32_t open(const exclusive_options& options) {
   if (options.fifo_priority < 0 || options.fifo_priority > 99) {
     detail::throw_usage_error("weft: fifo_priority must be from 1 to 99, or 0 for none");
   }
+  policy::check_group_name(options.name);
   const std::unique_lock turn = policy::take_turn_with_groups();
   const os::cpu_mask free = sched::process_cpus().without(sched::claimed_cpus());
   if (free.count() < 2) {

@@ -26,6 +26,12 @@ std::optional<std::uint32_t> movable_callers_group() noexcept {
   return m.group().index;
 }
 
+void check_group_name(std::string_view name) {
+  if (name.empty() || name == "main") {
+    detail::throw_usage_error("weft: a group or an exclusive thread needs a name, and it cannot be \"main\"");
+  }
+}
+
 os::cpu_mask free_cpus_named(std::span<const int> cpus) {
   const os::cpu_mask allowed = sched::process_cpus();
   const os::cpu_mask claimed = sched::claimed_cpus();

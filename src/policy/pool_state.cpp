@@ -149,7 +149,14 @@ result<any_lease> pool_state::acquire(const context& ctx, tier asker) {
 void pool_state::await(guard& held, const context& ctx, nanos deadline, request& asking) {
   settle();
   if (asking.is_finished) return;
-  const result<void> waited = asking.finished.wait(derive(ctx, deadline), held, [&] { return asking.is_finished; });
+  // No call that can wait is made under the lock, where a batch goroutine could be put behind all other work.
+  const context limit = derive(ctx, deadline);
+  result<void> waited;
+  while (waited && !asking.is_finished) {
+    held.unlock();
+    waited = asking.finished.acquire(limit);
+    held.lock();
+  }
   if (asking.is_finished) return;
   advance();
   fail(asking, waited.error());

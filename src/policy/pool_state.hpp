@@ -18,10 +18,10 @@
 #include <optional>
 #include <vector>
 
-#include <weft/condition_variable.hpp>
 #include <weft/metrics.hpp>
 #include <weft/mutex.hpp>
 #include <weft/pool.hpp>
+#include <weft/semaphore.hpp>
 #include <weft/timer.hpp>
 #include <weft/wait_group.hpp>
 
@@ -59,7 +59,7 @@ class pool_state : public std::enable_shared_from_this<pool_state> {
   struct request {
     void finish() noexcept {
       is_finished = true;
-      finished.notify_one();
+      finished.release();
     }
 
     tier asker;
@@ -72,7 +72,7 @@ class pool_state : public std::enable_shared_from_this<pool_state> {
     any_resource resource{};
     std::error_code error{};
     std::exception_ptr exception{};
-    condition_variable finished{};
+    semaphore finished{0};
   };
 
   struct tier_state {

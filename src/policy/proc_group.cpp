@@ -27,9 +27,7 @@ std::uint32_t checked_procs(int procs) {
 }
 
 std::uint32_t open(const proc_group_options& options) {
-  if (options.name.empty() || options.name == "main") {
-    detail::throw_usage_error("weft: a group needs a name, and it cannot be \"main\"");
-  }
+  policy::check_group_name(options.name);
   const std::uint32_t procs = checked_procs(options.procs);
   const std::unique_lock turn = policy::take_turn_with_groups();
   const processor_group& opened = sched::open_group(options.background ? group_kind::background : group_kind::dedicated,

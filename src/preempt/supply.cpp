@@ -96,7 +96,7 @@ void* worker_main(void* home) noexcept {
   m.own_stack = fiber::thread_stack::of_this_thread();
   sched::watch_for_exit();
   sigset_t mask = sched::program_signal_mask();
-  for (const int needed : {SIGURG, SIGSEGV}) sigdelset(&mask, needed);
+  for (const int needed : {SIGURG, SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP}) sigdelset(&mask, needed);
   pthread_sigmask(SIG_SETMASK, &mask, nullptr);
 
   by_group[group.index].starting.fetch_sub(1);

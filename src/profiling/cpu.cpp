@@ -110,6 +110,7 @@ class cpu_sampling {
     if (error) return error;
     std::erase_if(timers_, [&](const auto& each) { return !threads.contains(each.first); });
     for (const pid_t thread : threads) {
+      if (!timers_.contains(thread) && !os::takes_signal(thread, SIGURG)) continue;
       // A random phase samples threads that compute for less than a period in proportion too.
       const nanos phase = 1 + random_.below(static_cast<std::uint32_t>(sampling_period));
       const auto timer = timers_.try_emplace(thread, thread, diag::periodic_cookie(), phase, sampling_period).first;

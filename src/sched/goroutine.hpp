@@ -134,7 +134,7 @@ struct alignas(64) weft::detail::goroutine {
   std::atomic<wait_reason> reason{};
   sched::g_kind kind{};
   std::uint8_t generation : 7 = 0;  // how many spawns deep in its P's backlog
-  bool wound_up : 1 = false;        // see wind_up_goroutine()
+  bool wound_up : 1 = false;        // goroutine_count() leaves it out
   std::atomic<sched::lane> queued_in{sched::main_lane};
   std::atomic<std::uint16_t> parked_at{0};  // an epoch
   fiber::stack* stack = nullptr;

@@ -28,7 +28,8 @@ namespace {
 
 processor_group& make_record(group_kind kind, std::string_view name) {
   if (groups().size() == most_groups) {
-    detail::throw_usage_error("weft: a process can have 63 names of groups and exclusive threads at once, together");
+    detail::throw_usage_error(
+        "weft: a process can use 63 names for groups and exclusive threads in its life; use one again");
   }
   poll::poller opened;
   if (const int error = opened.open()) {
@@ -60,8 +61,10 @@ processor_group& record_for(group_kind kind, std::string_view name) {
 }  // namespace
 
 processor_group& open_group(group_kind kind, std::string_view name, std::uint32_t procs, const os::cpu_mask& cpus) {
-  // Before a record is used up. It also starts the runtime.
-  if (procs >= static_cast<std::uint32_t>(max_procs()) && kind != group_kind::background) refuse_procs(procs);
+  static_cast<void>(max_procs());  // starts the runtime
+  // Before a record is used up.
+  if (const detail::race::hidden hidden; kind != group_kind::background && procs >= main_group.procs())
+    refuse_procs(procs);
   processor_group& group = record_for(kind, name);
   change_group(group, procs);
   claim_cpus(group, cpus);

@@ -100,6 +100,9 @@ struct alignas(64) machine : detail::thread_state {
             static_cast<std::uint32_t>(switches.read())};
   }
 
+  // For its own thread: it has left a closed group, and may have the wrong CPUs or priority for its new one.
+  [[nodiscard]] bool is_misplaced() const noexcept { return placed_for != nullptr && placed_for != &group(); }
+
   // Whether its switches go through fiber::jump(), and not inline.
 #ifdef WEFT_NATIVE_SWITCH
   [[nodiscard]] bool jumps() const noexcept { return sanitized; }

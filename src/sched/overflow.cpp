@@ -38,7 +38,7 @@ void on_fault(int /*number*/, siginfo_t* info, void* context) noexcept {
       << std::min(4 * stack->size, fiber::largest_stack) << "}, f)";
   text.print();
   services::report_crash(*info, context);
-  os::die_of(SIGSEGV);
+  os::die_of(SIGSEGV, os::is_fault(*info));
 }
 
 }  // namespace

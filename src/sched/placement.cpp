@@ -20,20 +20,32 @@ os::cpu_mask unpinned_main_cpus() noexcept {
   return os::cpu_mask::of(main_thread);
 }
 
-os::cpu_mask all_claims() noexcept {
+os::cpu_mask claims_of(std::predicate<group_kind> auto counts) noexcept {
   os::cpu_mask claimed;
-  for (const processor_group* const group : groups()) claimed = claimed.with(group->cpus);
+  for (const processor_group* const group : groups()) {
+    if (counts(group->kind)) claimed = claimed.with(group->cpus);
+  }
   return claimed;
+}
+
+// A background group uses what others leave over, so nobody keeps off its CPUs.
+os::cpu_mask all_claims() noexcept {
+  return claims_of([](group_kind kind) { return kind != group_kind::background; });
 }
 
 os::cpu_mask shared_cpus() noexcept {
   const os::cpu_mask all = unpinned_main_cpus();
-  const os::cpu_mask rest = all.without(all_claims());
-  return rest.count() != 0 ? rest : all;
+  const os::cpu_mask exclusive = claims_of([](group_kind kind) { return kind == group_kind::exclusive; });
+  for (const os::cpu_mask& rest : {all.without(all_claims()), all.without(exclusive)}) {
+    if (rest.count() != 0) return rest;
+  }
+  return all;
 }
 
 void place(machine& m, const os::cpu_mask& shared) noexcept {
-  const os::cpu_mask& cpus = m.placed_for->cpus.count() != 0 ? m.placed_for->cpus : shared;
+  const os::cpu_mask& own = m.placed_for->cpus;
+  const os::cpu_mask wanted = m.placed_for->kind == group_kind::background ? own.without(all_claims()) : own;
+  const os::cpu_mask& cpus = wanted.count() != 0 ? wanted : shared;
   if (m.pinned.load()) {
     m.mask_before_pin = cpus;
   } else {
@@ -73,6 +85,7 @@ void move_to_shared_cpus() noexcept {
 }
 
 placed_thread::placed_thread(machine& m) noexcept : m_(m) {
+  const detail::race::hidden hidden;
   {
     const os::locked guard{placing};
     m.placed_for = &m.group();
@@ -83,6 +96,7 @@ placed_thread::placed_thread(machine& m) noexcept : m_(m) {
 }
 
 placed_thread::~placed_thread() {
+  const detail::race::hidden hidden;
   const os::locked guard{placing};
   m_.placed_for = nullptr;
 }

@@ -78,6 +78,7 @@ priority set_priority(priority level) noexcept {
   sched::machine& m = sched::machine::of(entered.thread());
   sched::goroutine& self = m.running();
   const priority before = self.level();
+  level = std::min(level, priority::batch);
   if (!m.runs_goroutine() || level == before || !m.group().is_preempted()) return before;
   m.group().note_priorities();
   self.set_lane(sched::make_lane(m.group().index, level));
@@ -90,6 +91,7 @@ priority_shares set_priority_shares(const priority_shares& shares) {
     if (!(share >= 0.001 && share <= 0.5))
       detail::throw_usage_error("weft: a priority's share must be from 0.001 to 0.5");
   }
+  if (shares.normal + shares.batch > 0.9) detail::throw_usage_error("weft: the shares must leave urgent work a tenth");
   return {.normal = sched::normal_share.exchange(shares.normal), .batch = sched::batch_share.exchange(shares.batch)};
 }
 

@@ -232,8 +232,8 @@ bool upkeep(machine& m, processor& p, std::optional<priority> running) noexcept 
   }
   const bool leaving = p.lender.load(std::memory_order_relaxed) != nullptr || must_rest(p);
   if (group.has_priorities() && !leaving) choose_class(m, p, running, now);
-  const bool keeps =
-      p.index < group.procs() && (leaving ? has_pressing_work(p, running) : !is_turn_of_suspended(p, running, now));
+  const bool keeps = p.index < group.procs() && (!m.is_misplaced() || m.running().kind == g_kind::locked) &&
+                     (leaving ? has_pressing_work(p, running) : !is_turn_of_suspended(p, running, now));
   if (leaving || !keeps || p.favoured != priority::normal) p.picks_to_upkeep = 0;
   return keeps;
 }

@@ -123,9 +123,7 @@ lane lane_for(const machine& parent, const go_options& options) noexcept {
   return make_lane(moves ? options.group->number() : inherited, options.priority);
 }
 
-}  // namespace
-
-void activate(machine& m, goroutine& reserved) noexcept {
+WEFT_INLINE void give_id(machine& m, goroutine& reserved) noexcept {
   if (m.next_id == m.last_id) [[unlikely]] {
     // Blocks grow with use, so that a small program has small ids. Relaxed: they need only be distinct.
     const std::uint64_t block = std::clamp<std::uint64_t>(m.started.read(), 1, 4096);
@@ -134,6 +132,22 @@ void activate(machine& m, goroutine& reserved) noexcept {
   }
   reserved.id.store(++m.next_id, std::memory_order_relaxed);
   reserved.become<event_kind::created>();
+}
+
+}  // namespace
+
+void activate(machine& m, goroutine& reserved) noexcept {
+  give_id(m, reserved);
+  m.started.add();
+}
+
+void activate_uncounted(machine& m, goroutine& reserved) noexcept {
+  reserved.wound_up = true;
+  give_id(m, reserved);
+}
+
+void count_as_started(machine& m) noexcept {
+  m.running().wound_up = false;
   m.started.add();
 }
 

@@ -9,6 +9,10 @@ namespace weft::sched {
 // Gives a reserved goroutine its id, and counts it. The caller then queues it.
 void activate(machine& m, goroutine& reserved) noexcept;
 
+// The same for one that may not start for a long time. It counts only once it has called count_as_started().
+void activate_uncounted(machine& m, goroutine& reserved) noexcept;
+void count_as_started(machine& m) noexcept;
+
 // Just before its first run.
 void give_stack(processor& p, goroutine& unstarted) noexcept;
 

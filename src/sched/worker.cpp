@@ -170,9 +170,7 @@ bool execute(machine& m, goroutine& next) noexcept {
 void run_worker(machine& m) noexcept {
   if (m.group().is_simulated()) return current_simulation->run(m);
   m.spin_budget = os::spinning_pays() ? longest_spin : 0;
-  // A thread that has left a closed group may have the wrong CPUs or priority for its new one.
-  for (const processor_group* const born_in = &m.group(); !m.retiring;) {
-    if (&m.group() != born_in && m.chosen == nullptr) break;
+  while (!m.retiring && !(m.is_misplaced() && m.chosen == nullptr)) {
     goroutine* next = std::exchange(m.chosen, nullptr);
     if (next == nullptr && (m.p() != nullptr || get_processor(m))) next = find_work(m, *m.p());
     if (next != nullptr && next->kind != g_kind::locked) {

@@ -16,6 +16,33 @@ using detail::holding;
 using detail::nanos;
 using detail::scope;
 
+namespace {
+
+// The other waiters wait for a woken one, so a batch goroutine waits as a normal one: otherwise it might be woken
+// behind any amount of work.
+class raised_priority {
+ public:
+  raised_priority() noexcept : was_batch_(replace(priority::batch, priority::normal)) {}
+  raised_priority(const raised_priority&) = delete;
+  raised_priority& operator=(const raised_priority&) = delete;
+  ~raised_priority() {
+    if (was_batch_) replace(priority::normal, priority::batch);
+  }
+
+ private:
+  static bool replace(priority before, priority after) noexcept {
+    const scope entered{call::stays};
+    sched::goroutine& self = sched::machine::of(entered.thread()).running();
+    if (self.level() != before) return false;
+    self.set_lane(sched::make_lane(sched::group_index_of(self.lane()), after));
+    return true;
+  }
+
+  bool was_batch_;
+};
+
+}  // namespace
+
 // One turn in the queue. It ends with the mutex taken, or with a wake-up to try again.
 class mutex::contender final : public detail::wait_case {
  public:
@@ -100,6 +127,7 @@ bool mutex::take_during_exit() noexcept {
 result<void> mutex::acquire(const context& ctx, nanos deadline, detail::wait_reason reason) noexcept {
   if (const std::error_code ended = ctx.err()) return std::unexpected{ended};
   if (take(call::may_wait) || take_by_spinning() || (deadline == detail::never && take_during_exit())) return {};
+  const raised_priority raised;
   for (contender self{*this};;) {
     if (result<void> waited = detail::wait_for(self, reason, ctx, deadline); !waited) return waited;
     if (self.was_handed) self.accept();

@@ -158,6 +158,27 @@ GOROUTINE_TEST(priority_order_solo, urgent_work_passes_every_queued_loop) {
   hogs.wait();
 }
 
+GOROUTINE_TEST(priority_order_solo, a_batch_goroutine_that_a_mutex_wakes_goes_before_other_batch_work) {
+  weft::mutex mutex;
+  order_log order;
+  weft::wait_group group;
+  const auto contend = [&](priority level, char letter) {
+    group.go({.priority = level}, [&, letter] {
+      const std::lock_guard lock{mutex};
+      order.add(letter);
+    });
+    weft::run({.priority = priority::batch}, [] {});  // by then it has parked
+  };
+  mutex.lock();
+  contend(priority::batch, 'b');
+  contend(priority::urgent, 'u');
+  weft::set_priority(priority::urgent);
+  group.go({.priority = priority::batch}, [&] { order.add('-'); });
+  mutex.unlock();
+  group.wait();
+  EXPECT_EQ(order.text(), "bu-");
+}
+
 void expect_progress_beside(priority flood, const std::function<void()>& step) {
   std::atomic<bool> stop = false;
   weft::wait_group hogs;
@@ -207,6 +228,7 @@ TEST_F(priorities, impossible_settings_are_refused_and_change_nothing) {
   EXPECT_EQ(weft::goroutine_priority(), priority::normal);
   EXPECT_MISUSE(weft::set_priority_shares({.normal = 0.2, .batch = 0}));
   EXPECT_MISUSE(weft::set_priority_shares({.normal = std::nan("")}));
+  EXPECT_MISUSE(weft::set_priority_shares({.normal = 0.5, .batch = 0.5}));
   EXPECT_EQ(weft::set_priority_shares({}).normal, 0.1);
 }
 

@@ -147,6 +147,70 @@ GOROUTINE_TEST(http_limits, a_client_that_stops_reading_is_dropped) {
   EXPECT_EQ(client.ending(), std::errc::connection_reset);
 }
 
+GOROUTINE_TEST(http_limits, the_kernel_queues_little_for_a_client_that_does_not_read) {
+  const weft::chan<std::size_t> written{1};
+  const auto flood = [&](http::request& /*in*/, http::response_writer& out) {
+    std::size_t count = 0;
+    for (const std::string piece(50'000, 'x'); out.write(piece);) count += piece.size();
+    written.send(count);
+  };
+  const recorded_server served{flood, {.write_timeout = 30ms}};
+  const wire_client client{served};
+  client.send(get_hello);
+  EXPECT_LT(written.recv(), megabyte);
+}
+
+GOROUTINE_TEST(http_limits, a_chunk_size_has_at_most_sixteen_digits) {
+  recorded_server served;
+  const std::string head = request_head("POST /echo", "Transfer-Encoding: chunked\r\n");
+  EXPECT_EQ(wire_client{served}.ask(head + "0001\r\nx\r\n0000000000000001\r\ny\r\n0\r\n\r\n").body, "xy");
+  EXPECT_EQ(wire_client{served}.ask(head + std::string(100, '0') + "1\r\nx\r\n0\r\n\r\n").status, 400);
+}
+
+GOROUTINE_TEST(http_limits, a_late_line_end_does_not_cut_off_the_last_response) {
+  const weft::chan<bool> gate;
+  const recorded_server served{[&](http::request& /*in*/, http::response_writer& out) {
+    gate.send(true);
+    gate.recv();
+    return out.send(200, "text/plain", std::string(4 * megabyte, 'x'));
+  }};
+  wire_client client{served};
+  client.send(request_head("GET /", "Connection: close\r\n"));
+  gate.recv();
+  client.send("\r\n");
+  gate.send(true);
+  EXPECT_EQ(client.receive_head().status, 200);
+  EXPECT_GE(client.rest().size(), 4 * megabyte);
+}
+
+GOROUTINE_TEST(http_limits, a_stalled_response_does_not_hold_up_a_body_that_was_expected) {
+  const weft::chan<char> bytes{3};
+  const recorded_server served{[&](http::request& in, http::response_writer& out) {
+    weft::task_group writer;
+    for (std::array<char, 1> next; must(in.body().read(next)) != 0; bytes.send(next[0])) {
+      if (next[0] == 'a') writer.go([&] { std::ignore = out.write(std::string(8 * megabyte, 'x')); });
+    }
+  }};
+  wire_client client{served};
+  client.send(request_head("POST /", "Expect: 100-continue\r\n" + length_line(3)));
+  EXPECT_EQ(client.receive_head().status, 100);
+  for (const char each : {'a', 'b', 'c'}) {
+    client.send({&each, 1});
+    EXPECT_EQ(bytes.recv(weft::with_timeout({}, patience)), each);
+    if (each == 'a') {
+      EXPECT_EQ(client.receive_head().status, 200);
+    }
+  }
+}
+
+GOROUTINE_TEST(http_limits, idle_connections_hold_no_goroutine) {
+  recorded_server served;
+  const std::size_t before = weft::goroutine_count();
+  std::vector<wire_client> clients;
+  for (int i = 0; i < 20; ++i) EXPECT_EQ(clients.emplace_back(served).ask(get_hello).status, 200);
+  EXPECT_TRUE(eventually([&] { return weft::goroutine_count() == before; }));
+}
+
 GOROUTINE_TEST(http_limits, slow_stalled_and_vanishing_clients_delay_nobody_and_leave_nothing) {
   recorded_server served;
   std::vector<wire_client> troubled;

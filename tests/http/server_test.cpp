@@ -74,6 +74,7 @@ GOROUTINE_TEST(http_server, head_204_and_304_have_no_body) {
   EXPECT_EQ(client.receive_head().status, 304);
   EXPECT_EQ(client.ask(get_hello).body, "hello");
   client.send(request_head("HEAD /endless"));
+  EXPECT_THAT(client.receive_head().head, Not(HasSubstr("Content-Length")));
   client.conn.close();
   EXPECT_TRUE(served.has_no_connections());
 }

@@ -158,6 +158,11 @@ class client {
   void close_idle_connections() const;
 
  private:
+  friend class upstream;
+
+  // `answered` says that the first server has answered, if only with a redirect.
+  [[nodiscard]] result<response> send(const context& ctx, client_request request, bool& sent, bool& answered) const;
+
   std::shared_ptr<connection_pool> pool_;
 };
 
