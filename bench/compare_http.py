@@ -18,6 +18,8 @@ import time
 
 import compare
 import compare_net
+import tables
+from results import untuned
 
 SCRIPT = pathlib.Path(__file__).parent / "http" / "load.lua"
 Server = collections.namedtuple("Server", "pid port url")
@@ -51,7 +53,7 @@ class Bench:
 
     @contextlib.contextmanager
     def _serving(self, runtime, tls=False):
-        environment = compare_net.untuned(YARDSTICK_PEM=str(self._certificate()) if tls else "")
+        environment = untuned(YARDSTICK_PEM=str(self._certificate()) if tls else "")
         command = compare_net.pinned(self.cpus[0], self.servers[runtime], "http-server", 0)
         # Go logs each handshake that the end of a run cuts short.
         errors = subprocess.DEVNULL if tls else None
@@ -66,7 +68,7 @@ class Bench:
         """Runs a program on the other core, and returns the words of its lines."""
         command = compare_net.pinned(self.cpus[1], *command)
         limit = 60 + 2 * self.options.seconds
-        output = subprocess.check_output(command, env=compare_net.untuned(**settings), text=True, timeout=limit)
+        output = subprocess.check_output(command, env=untuned(**settings), text=True, timeout=limit)
         return [line.split() for line in output.splitlines()]
 
     def throughput(self, runtime, connections=64, depth=1, path="/", upload=0, tls=False):
@@ -129,7 +131,7 @@ def rows_of(bench, case):
             samples[figure][runtime].append(value)
     for figure, by_runtime in samples.items():
         medians = {runtime: statistics.median(values) for runtime, values in by_runtime.items()}
-        figures = [compare.number(medians[runtime]) if runtime in medians else "" for runtime in WITH_FLOOR]
+        figures = [tables.number(medians[runtime]) if runtime in medians else "" for runtime in WITH_FLOOR]
         ratios = [f"{medians['weft'] / medians[peer]:.2f}" if peer in medians else "" for peer in WITH_FLOOR[1:]]
         yield [case, figure, *figures, *ratios]
 
@@ -157,7 +159,7 @@ def main():
             print(f"running {case}", file=sys.stderr)
             rows += rows_of(bench, case)
     print(f"Median of {options.runs} interleaved runs of {options.seconds} s.")
-    compare.print_table(["Case", "Figure", *WITH_FLOOR, "weft / Go", "weft / epoll"], rows)
+    tables.print_table(["Case", "Figure", *WITH_FLOOR, "weft / Go", "weft / epoll"], rows)
 
 
 if __name__ == "__main__":

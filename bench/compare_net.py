@@ -14,17 +14,14 @@ import subprocess
 import sys
 
 import compare
+import tables
+from results import untuned
 
 FIGURES = {"cpu": "CPU ns/message", "user": "user ns/message", "p50": "p50 us", "p99": "p99 us", "rate": "messages/s"}
 
 
 def pinned(cpu, *command):
     return ["taskset", "-c", str(cpu), *map(str, command)]
-
-
-def untuned(**settings):
-    """This environment, with `settings` and without those that would change a runtime's defaults."""
-    return {name: value for name, value in os.environ.items() if name not in (*compare.TUNING, "GOMAXPROCS")} | settings
 
 
 def prepare_machine():
@@ -78,10 +75,10 @@ def main():
             runs[name].append(measure(program, cpus, connections, size, options))
         medians = {name: {f: statistics.median(run[f] for run in runs[name]) for f in FIGURES} for name in servers}
         for name, figures in medians.items():
-            against_floor = compare.times(figures["cpu"] / medians["epoll"]["cpu"])
-            rows.append([f"{connections:,}", f"{size:,}", name, *map(compare.number, figures.values()), against_floor])
+            against_floor = tables.times(figures["cpu"] / medians["epoll"]["cpu"])
+            rows.append([f"{connections:,}", f"{size:,}", name, *map(tables.number, figures.values()), against_floor])
     print(f"Median of {options.runs} interleaved runs of {options.ms} ms.")
-    compare.print_table(["Connections", "Bytes", "Server", *FIGURES.values(), "CPU / epoll's"], rows)
+    tables.print_table(["Connections", "Bytes", "Server", *FIGURES.values(), "CPU / epoll's"], rows)
 
 
 if __name__ == "__main__":

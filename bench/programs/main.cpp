@@ -3,7 +3,10 @@
 #include <weft/future.hpp>
 
 #include <array>
+#include <iostream>
+#include <span>
 #include <string>
+#include <string_view>
 
 #include "common/command_line.hpp"
 #include "common/measure.hpp"
@@ -35,6 +38,10 @@ double launch(workload body, int64_t n) {
 }
 
 void run_program(std::span<char*> arguments) {
+  if (arguments.size() == 2 && std::string_view{arguments[1]} == "sizes") {
+    for (const specification& each : specifications) std::cout << each.name << ' ' << each.default_n << '\n';
+    return;
+  }
   const workload_set programs{
       {"pipeline", pipeline::run}, {"actors", actors::run}, {"cache", cache::run},     {"divide", divide::run},
       {"crawler", crawler::run},   {"broker", broker::run}, {"scatter", scatter::run}, {"proxy", proxy::run},
@@ -48,5 +55,5 @@ void run_program(std::span<char*> arguments) {
 }  // namespace bench
 
 int main(int argc, char** argv) {
-  return bench::exit_status("programs", "PROGRAM [N] | list", [=] { bench::run_program({argv, argv + argc}); });
+  return bench::exit_status("programs", "PROGRAM [N] | list | sizes", [=] { bench::run_program({argv, argv + argc}); });
 }

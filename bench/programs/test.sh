@@ -4,18 +4,16 @@
 set -eu
 
 programs=$1
-here=$(dirname "$0")
 
 fail() {
   echo "FAILED: $*" >&2
   exit 1
 }
 
-sizes() { tr -d "_'" | sed -n 's/^[[:space:]]*{"\([a-z]*\)", \([a-z]*, \)\{0,1\}\([0-9]\{1,\}\),.*/\1 \3/p'; }
-ours=$(sizes <"$here/main.cpp")
-[ "$ours" = "$(sizes <"$here/../go/programs/main.go")" ] || fail "the sizes are not the Go programs'"
+in_go=$(sed -n 's/^\t{"\([a-z]*\)", [a-z]*, \([0-9_]*\),.*/\1 \2/p' "$(dirname "$0")/../go/programs/main.go" | tr -d _)
+[ "$("$programs" sizes)" = "$in_go" ] || fail "the sizes are not the Go programs'"
 names=$("$programs" list)
-[ "$names" = "$(echo "$ours" | cut -d ' ' -f 1)" ] || fail "it lists: $names"
+[ "$names" = "$(echo "$in_go" | cut -d ' ' -f 1)" ] || fail "it lists: $names"
 
 for procs in 1 2 8; do
   for name in $names; do
