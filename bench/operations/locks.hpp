@@ -69,7 +69,7 @@ int64_t take_turns(int64_t n, const Context&... ctx) {
   bool callers_turn = true;
   const auto play = [&](bool is_caller) {
     std::unique_lock guard{lock};
-    while (callers_turn != is_caller) static_cast<void>(changed.wait(ctx..., guard));
+    static_cast<void>(changed.wait(ctx..., guard, [&] { return callers_turn == is_caller; }));
     callers_turn = !is_caller;
     changed.notify_one();
   };
