@@ -90,7 +90,8 @@ end:
   do
   :: atomic { signals_left > 0 && holder != NOBODY -> signals_left--; armed[holder] = true }
   :: atomic {
-      is_stuck(holder) && !in_runtime[holder] && others_wait && !WITHOUT_RETAKING -> armed[holder] = true; pass_on(false)
+      is_stuck(holder) && !in_runtime[holder] && others_wait && !WITHOUT_RETAKING ->
+      armed[holder] = true; pass_on(false)
     }
   :: atomic {
       is_stuck(holder) && in_runtime[holder] && (suspended[0] || suspended[1] || suspended[2]) && !WITHOUT_RELEASING ->
