@@ -26,6 +26,7 @@ function(weft_install_pkg_config target)
   weft_get(description ${target} WEFT_DESCRIPTION)
   weft_get(modules ${target} WEFT_MODULES)
   weft_get_siblings(requires ${target})
+  list(REVERSE requires) # the order for a static link
   list(TRANSFORM requires REPLACE ".+" "weft-\\0 = ${PROJECT_VERSION}")
   list(TRANSFORM requires REPLACE "^weft-weft" "weft")
   list(APPEND requires ${modules})

@@ -13,7 +13,8 @@ compile -std=c++23 -Wall -Wextra -Wpedantic -Wconversion -Wsign-conversion -Wsha
 
 for standard in c++17 c++20; do
   said=$(echo '#include <weft/weft.hpp>' | compile -std=$standard -x c++ -) || true
-  if ! echo "$said" | grep -m1 'error:' | grep -q 'compile with -std=c++23' || [ "$(echo "$said" | wc -l)" -gt 20 ]; then
+  first=$(echo "$said" | grep -m1 'error:') || true
+  if ! echo "$first" | grep -q 'compile with -std=c++23' || [ "$(echo "$said" | wc -l)" -gt 20 ]; then
     printf 'with -std=%s, expected a few lines that ask for -std=c++23, but got:\n%s\n' $standard "$said"
     exit 1
   fi

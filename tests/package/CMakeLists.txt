@@ -12,6 +12,7 @@ if(EXISTS /etc/debian_version)
   list(APPEND ways deb)
 endif()
 foreach(way IN LISTS ways)
-  weft_add_test(package.${way} CXX=${CMAKE_CXX_COMPILER} ${CMAKE_CURRENT_SOURCE_DIR}/use.sh ${way} ${PROJECT_BINARY_DIR})
+  weft_add_test(package.${way} CXX=${CMAKE_CXX_COMPILER} ${CMAKE_CURRENT_SOURCE_DIR}/use.sh ${way}
+                ${PROJECT_BINARY_DIR})
 endforeach()
 set_tests_properties(package.fetch_content_shared PROPERTIES TIMEOUT 900 PROCESSORS 2)

@@ -166,7 +166,7 @@ use_add_subdirectory() {
 use_fetch_content_shared() {
   copy_sources
   build_and_run -DGIT_URL="file://$scratch/weft" -DBUILD_SHARED_LIBS=ON
-  [ -z "$(find tree -path '*/weft_*.dir/*' -name '*.o' ! -path '*/weft_user*')" ] || fail "more than weft::weft was built"
+  [ -z "$(find tree -path '*/weft_*.dir/*.o')" ] || fail "more than weft::weft was built"
   check_exports tree
 }
 
@@ -187,7 +187,8 @@ use_vcpkg() {
   copy_sources
   echo '{ "dependencies": ["weft"] }' >project/vcpkg.json
   export VCPKG_DISABLE_METRICS=1 VCPKG_FORCE_SYSTEM_BINARIES=1 VCPKG_BINARY_SOURCES=clear
-  build_and_run --toolchain "$VCPKG_ROOT/scripts/buildsystems/vcpkg.cmake" \
+  version=$(sed -n 's/.*"version": "\(.*\)".*/\1/p' weft/packaging/vcpkg/weft/vcpkg.json)
+  build_and_run --toolchain "$VCPKG_ROOT/scripts/buildsystems/vcpkg.cmake" -DVERSION="$version;EXACT" \
     -DVCPKG_OVERLAY_PORTS="$scratch/weft/packaging/vcpkg" \
     -DVCPKG_INSTALL_OPTIONS="--no-downloads;--x-buildtrees-root=$scratch/trees;--x-packages-root=$scratch/packages"
 }

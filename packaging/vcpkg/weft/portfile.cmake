@@ -1,4 +1,5 @@
-# An overlay port of weft::weft. It builds the checkout that it lies in.
+# An overlay port of weft::weft. It builds the checkout that it lies in. vcpkg's binary cache knows only this
+# folder, so after a change to the sources, raise the version or pass --binarysource=clear.
 get_filename_component(SOURCE_PATH "${CURRENT_PORT_DIR}/../../.." ABSOLUTE)
 
 vcpkg_cmake_configure(SOURCE_PATH "${SOURCE_PATH}" OPTIONS -DWEFT_CORE_ONLY=ON)
