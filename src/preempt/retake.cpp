@@ -191,7 +191,8 @@ void retaker::end_slice(processor& p, machine& m, nanos cpu, bool makes_calls) n
   const sched::monitor_notes& notes = m.notes;
   if (now_ - notes.slice_began < time_slice) return;
   if (!m.is_asked(request::slice_over)) return m.ask(request::slice_over);
-  const nanos used = cpu - notes.slice_began_cpu;
+  // On a busy machine a loop of sched_yield gets almost no CPU time, and would keep its P for seconds.
+  const nanos used = std::max(cpu - notes.slice_began_cpu, (now_ - notes.slice_began) / 5);
   // One that makes only calls which keep its thread can stop in one of those.
   if ((!makes_calls && used < time_slice - millisecond) || (group_.has_free_processor() && p.index < group_.procs()))
     return;
