@@ -100,7 +100,7 @@ lint:
 	@scripts/check-layers
 	@clang-format-19 --dry-run --Werror $(SOURCES)
 	cmake --preset lint
-	run-clang-tidy-19 -quiet -p build/lint -j $(JOBS) '\.cpp$$'
+	run-clang-tidy-22 -quiet -p build/lint -j $(JOBS) '\.cpp$$'
 
 clean:
 	rm -rf build

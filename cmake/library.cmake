@@ -20,6 +20,9 @@ function(weft_library target)
   set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} POSITION_INDEPENDENT_CODE ON
                                              VERSION ${PROJECT_VERSION} SOVERSION ${weft_abi_version})
   target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+  # Reading these would be a third of the build.
+  target_precompile_headers(${target} PRIVATE <algorithm> <array> <atomic> <chrono> <expected> <functional> <memory>
+                            <mutex> <optional> <span> <stop_token> <string> <system_error> <vector>)
   weft_limit_exports(${target})
   set_property(GLOBAL APPEND PROPERTY WEFT_LIBRARIES ${target})
 endfunction()

@@ -1,8 +1,8 @@
-weft_test_suite(diag SOURCES *_test.cpp)
+weft_test_suite(diag OPTIMISED SOURCES *_test.cpp)
 add_dependencies(diag_tests weft_scenario)
 
 add_executable(dump_program dump_program.cpp)
-weft_test_target(dump_program)
+weft_test_target(dump_program OPTIMISED)
 add_dependencies(diag_tests dump_program)
 
 find_program(WEFT_GDB gdb REQUIRED)

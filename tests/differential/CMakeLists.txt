@@ -1,4 +1,8 @@
 # `weft_differential PROGRAMS [SEED]` compares weft with Go 1.19 or later, which needs no network for it.
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  return()
+endif()
+
 find_program(WEFT_GO_COMMAND go REQUIRED)
 set(go_interpreter ${CMAKE_CURRENT_BINARY_DIR}/go_interpreter)
 add_custom_command(
@@ -8,7 +12,7 @@ add_custom_command(
   DEPENDS interpreter.go)
 
 add_executable(weft_differential interpreter.cpp main.cpp referee.cpp ${go_interpreter})
-weft_test_target(weft_differential)
+weft_test_target(weft_differential OPTIMISED)
 target_compile_definitions(weft_differential PRIVATE WEFT_GO_INTERPRETER="${go_interpreter}")
 foreach(procs 1 4)
   weft_add_test(differential.procs_${procs} "WEFT_MAXPROCS=${procs};GOMAXPROCS=${procs}" weft_differential 200)

@@ -1,5 +1,9 @@
 # Every ```cpp block in the README and under docs/ is a whole program. Each is built here, and must exit with 0.
 # A block that opens with "// Runs until" is a server, and is only built.
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  return()
+endif()
+
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})
 

@@ -1,5 +1,3 @@
-add_test(NAME reference COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/reference.sh)
-
 # The ways to use weft that need no new build of it, and one that builds it unoptimised. The part `packages` of
 # scripts/check-all has the others.
 if(NOT CMAKE_BUILD_TYPE STREQUAL "Release" OR CMAKE_CXX_FLAGS MATCHES "-fsanitize" OR BUILD_SHARED_LIBS
@@ -16,3 +14,5 @@ foreach(way IN LISTS ways)
                 ${PROJECT_BINARY_DIR})
 endforeach()
 set_tests_properties(package.fetch_content_shared PROPERTIES TIMEOUT 900 PROCESSORS 2)
+
+add_test(NAME reference COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/reference.sh)

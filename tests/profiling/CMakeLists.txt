@@ -3,7 +3,7 @@ if(NOT TARGET weft::profiling)
 endif()
 
 find_program(WEFT_GO go REQUIRED)
-weft_test_suite(profiling SOURCES *_test.cpp LIBRARIES weft::profiling)
+weft_test_suite(profiling OPTIMISED SOURCES *_test.cpp LIBRARIES weft::profiling)
 
 find_library(WEFT_JEMALLOC jemalloc REQUIRED)
 add_executable(heap_program heap_program.cpp)
