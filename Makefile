@@ -64,7 +64,9 @@ bench: yardstick go-programs
 	@scripts/setup bench
 	cmake -B build/release -DWEFT_BENCH_BOOST=ON
 	cmake --build --preset release --parallel $(JOBS) --target benchmarks
-	python3 bench/compare.py $(ARGS)
+	cmake --preset release -B build/shared -DBUILD_SHARED_LIBS=ON -DWEFT_BUILD_TESTS=OFF -DWEFT_BUILD_EXAMPLES=OFF
+	cmake --build build/shared --parallel $(JOBS) --target yardstick programs operations startup
+	python3 -B bench/compare.py --shared-dir build/shared/bench $(ARGS)
 
 bench-net: go-programs uring
 	cmake --build --preset release --parallel $(JOBS) --target yardstick echo-load epoll-echo uring-echo

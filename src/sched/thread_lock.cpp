@@ -16,7 +16,9 @@ using sched::machine;
 void lock_os_thread() noexcept {
   const scope entered{call::stays};
   machine& m = machine::of(entered.thread());
-  if (m.thread_locks.fetch_add(1, std::memory_order_relaxed) != 0 || !m.runs_goroutine()) return;
+  const std::uint32_t before = m.thread_locks.load(std::memory_order_relaxed);
+  m.thread_locks.store(before + 1, std::memory_order_relaxed);
+  if (before != 0 || !m.runs_goroutine()) return;
   if (!m.group().is_preempted()) return;  // it never leaves its thread anyway
   m.running().stack->bound_to = &m;
   m.running().kind = g_kind::locked;
@@ -25,8 +27,10 @@ void lock_os_thread() noexcept {
 void unlock_os_thread() noexcept {
   const scope entered{call::stays};
   machine& m = machine::of(entered.thread());
-  if (m.thread_locks.load(std::memory_order_relaxed) == 0) return;
-  if (m.thread_locks.fetch_sub(1, std::memory_order_relaxed) != 1) return;
+  const std::uint32_t before = m.thread_locks.load(std::memory_order_relaxed);
+  if (before == 0) return;
+  m.thread_locks.store(before - 1, std::memory_order_relaxed);
+  if (before != 1) return;
   if (m.pinned.load()) sched::unpin(m);
   if (m.runs_goroutine()) m.running().kind = g_kind::ordinary;
 }

@@ -47,12 +47,11 @@ wait_case* selection::poll(thread_state& thread, std::uint32_t* versions) noexce
 
 // The fallback is right only if at one instant no case was ready. Two passes that see the same versions prove that.
 wait_case& selection::poll_or(thread_state& thread, wait_case& fallback) noexcept {
-  if (cases_.size() <= 2) return fallback;
   std::uint32_t before = 0;
   for (bool first = true;; first = false) {
     std::uint32_t versions = 0;
     if (wait_case* const ready = poll(thread, &versions)) return *ready;
-    if (std::exchange(before, versions) == versions && !first) return fallback;
+    if (cases_.size() <= 2 || (std::exchange(before, versions) == versions && !first)) return fallback;
   }
 }
 
@@ -102,13 +101,13 @@ nanos selection::earliest_deadline(nanos& start) noexcept {
 
 switch_plan selection::begin(thread_state& thread) noexcept {
   machine& m = machine::of(thread);
+  if (fallback_ != nullptr) {
+    chosen_ = &poll_or(thread, *fallback_);
+    return {};
+  }
   for (nanos start = 0;;) {
     chosen_ = poll(thread, nullptr);
     if (chosen_ != nullptr) return {};
-    if (const auto fallback = std::ranges::find_if(cases_, &wait_case::is_fallback); fallback != cases_.end()) {
-      chosen_ = &poll_or(thread, **fallback);
-      return {};
-    }
     const nanos deadline = earliest_deadline(start);
     const bool parks = enqueue(thread);
     claim_.finish_joining();

@@ -55,7 +55,11 @@ struct alignas(void*) timer_space {
 class selection {
  public:
   // Reorders `cases`.
-  selection(std::span<wait_case*> cases, wait_reason reason) noexcept : cases_(cases), reason_(reason) {}
+  WEFT_INLINE selection(std::span<wait_case*> cases, wait_reason reason) noexcept : cases_(cases), reason_(reason) {
+    for (wait_case* const each : cases) {
+      if (each->is_fallback) fallback_ = each;
+    }
+  }
 
   // Returns the case that happened. Every other one has been withdrawn.
   WEFT_INLINE wait_case& run(scope& entered) noexcept {
@@ -81,6 +85,7 @@ class selection {
   wait_reason reason_;
   bool timer_armed_ = false;
   std::size_t queued_ = 0;
+  wait_case* fallback_ = nullptr;
   wait_case* chosen_ = nullptr;
   wait_case* earliest_ = nullptr;
   wait_claim claim_;
