@@ -61,6 +61,9 @@ class cell;
 class family_table;
 struct source;
 
+// `text` with U+FFFD for each byte that is not part of well-formed UTF-8.
+[[nodiscard]] std::string valid_utf8(std::string_view text);
+
 // What counter, gauge and histogram share. Each is a copyable handle to a series, which any goroutine or thread may
 // use, and no call on it parks. The same name and labels give the same series, which stays when its handles go.
 class instrument {

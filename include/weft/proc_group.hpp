@@ -26,6 +26,8 @@ struct proc_group_options {
   std::vector<int> cpus{};
   // The processors come on top of max_procs(), and their threads have the lowest priority (nice 19).
   bool background = false;
+  // The processors come on top of max_procs(), at the usual priority: for light work that must always get a turn.
+  bool extra = false;
 };
 
 // A group at one moment.

@@ -12,9 +12,6 @@ namespace weft::metrics::detail {
 // Throws usage_error: the metric `name` has `fault`.
 [[noreturn]] void reject(std::string_view name, std::string_view fault);
 
-// `text` with U+FFFD for each byte that is not part of well-formed UTF-8.
-[[nodiscard]] std::string valid_utf8(std::string_view text);
-
 // Checks the names, then sorts the labels, repairs their values and drops the empty ones.
 [[nodiscard]] label_set checked_labels(kind type, std::string_view name, label_set labels);
 

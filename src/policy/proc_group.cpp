@@ -30,7 +30,8 @@ std::uint32_t open(const proc_group_options& options) {
   policy::check_group_name(options.name);
   const std::uint32_t procs = checked_procs(options.procs);
   const std::unique_lock turn = policy::take_turn_with_groups();
-  const processor_group& opened = sched::open_group(options.background ? group_kind::background : group_kind::dedicated,
+  const group_kind ordinary = options.extra ? group_kind::extra : group_kind::dedicated;
+  const processor_group& opened = sched::open_group(options.background ? group_kind::background : ordinary,
                                                     options.name, procs, policy::free_cpus_named(options.cpus));
   const detail::race::hidden hidden;
   return opened.index;
@@ -77,7 +78,7 @@ void proc_group::resize(int procs) {
 int proc_group::most_procs() const noexcept {
   const detail::race::hidden hidden;
   const processor_group& group = group_at(number_);
-  if (group.kind == group_kind::background) return sched::most_procs;
+  if (sched::has_extra_procs(group.kind)) return sched::most_procs;
   return static_cast<int>(group.procs() + (number_ != 0 ? sched::main_group.procs() - 1 : 0));
 }
 

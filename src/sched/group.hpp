@@ -31,10 +31,15 @@ inline constexpr std::uint32_t most_procs = 1024;
 enum class group_kind : std::uint8_t {
   main,
   dedicated,   // its Ps are taken from the main group's
-  background,  // its Ps are extra, and its threads have the lowest priority
+  extra,       // its Ps come on top of max_procs()
+  background,  // the same, and its threads have the lowest priority
   exclusive,   // one P from the main group's, one thread and one goroutine, which is never preempted
   simulated,   // a test's; see simulation.hpp
 };
+
+[[nodiscard]] constexpr bool has_extra_procs(group_kind kind) noexcept {
+  return kind == group_kind::extra || kind == group_kind::background;
+}
 
 struct processor_group {
   // Relaxed, all of these: hints, or ordered by the lock or by the caller's fence.

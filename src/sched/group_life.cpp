@@ -63,8 +63,7 @@ processor_group& record_for(group_kind kind, std::string_view name) {
 processor_group& open_group(group_kind kind, std::string_view name, std::uint32_t procs, const os::cpu_mask& cpus) {
   static_cast<void>(max_procs());  // starts the runtime
   // Before a record is used up.
-  if (const detail::race::hidden hidden; kind != group_kind::background && procs >= main_group.procs())
-    refuse_procs(procs);
+  if (const detail::race::hidden hidden; !has_extra_procs(kind) && procs >= main_group.procs()) refuse_procs(procs);
   processor_group& group = record_for(kind, name);
   change_group(group, procs);
   claim_cpus(group, cpus);

@@ -143,7 +143,7 @@ bool follows_machine() noexcept { return automatic.load(); }
 bool resize_group(processor_group& group, std::uint32_t procs) noexcept {
   const detail::scope entered{detail::call::stays};
   const os::locked guard{sizing};
-  if (group.kind != group_kind::background) {
+  if (!has_extra_procs(group.kind)) {
     const std::uint32_t reserved = reserved_procs - group.procs() + procs;
     if (procs > group.procs() && reserved >= total_procs.load()) return false;
     reserved_procs = reserved;
