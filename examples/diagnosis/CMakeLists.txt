@@ -1,0 +1,15 @@
+# One program with a mode for each fault that weft can diagnose. 77 means that this machine cannot show the fault.
+add_executable(example-diagnosis main.cpp)
+target_link_libraries(example-diagnosis PRIVATE weft::weft)
+weft_strict(example-diagnosis)
+
+if(WEFT_BUILD_TESTS)
+  foreach(mode leak threads spinning skew lock quota healthy)
+    set(launcher)
+    if(mode STREQUAL quota)
+      set(launcher sh ${CMAKE_CURRENT_SOURCE_DIR}/with_quota.sh)
+    endif()
+    weft_add_test(diagnosis.${mode} WEFT_MAXPROCS=2 ${launcher} $<TARGET_FILE:example-diagnosis> ${mode})
+    set_tests_properties(diagnosis.${mode} PROPERTIES SKIP_RETURN_CODE 77)
+  endforeach()
+endif()
