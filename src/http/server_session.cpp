@@ -89,14 +89,13 @@ sequel server_session::serve_one() {
     return is_connected ? send_refusal(cause) : sequel::close;
   }
 
-  const bool is_observed = server_.options.observer != nullptr;
-  const time_point start = is_observed ? now() : time_point{};
+  const time_point start = now();
   response_.begin(reader_.head(), &request_);
   const bool has_returned = call_handler();
   if (!request_.can_skip_body()) response_.close_afterwards();
   const std::error_code error = settle_response(has_returned);
   const std::string_view last_bytes = response_.failure() ? "" : response_.finish();
-  if (is_observed) report(&request_, now() - start, error);
+  report(&request_, now() - start, error);
   request_.end();
 
   if (response_.failure()) {
@@ -151,7 +150,7 @@ sequel server_session::send_refusal(std::error_code cause) {
   response_.begin(reader_.head(), nullptr);
   response_.replace(refusal_status(cause), cause.message());
   const std::string_view bytes = response_.finish();
-  if (server_.options.observer) report(nullptr, {}, cause);
+  report(nullptr, {}, cause);
   return output_.send({}, bytes) ? sequel::linger : sequel::close;
 }
 
@@ -163,6 +162,8 @@ void server_session::log_request(std::string_view event) const {
 }
 
 void server_session::report(const request* in, std::chrono::nanoseconds duration, std::error_code error) const {
+  server_.responses.count(in != nullptr ? in->route() : "", response_.status(), duration);
+  if (!server_.options.observer) return;
   try {
     server_.options.observer({.request = in,
                               .remote_address = stream_->socket().remote_address(),

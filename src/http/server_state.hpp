@@ -14,6 +14,7 @@
 #include <weft/wait_group.hpp>
 
 #include "server_connection.hpp"
+#include "server_metrics.hpp"
 #include "server_session.hpp"
 
 namespace weft::http {
@@ -49,6 +50,7 @@ class server_state {
 
   const handler respond;
   const server_options options;
+  const server_metrics responses{options.name};
   std::atomic<bool> is_draining{false};
   session_pool sessions;
 

@@ -7,6 +7,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <system_error>
 
@@ -64,6 +65,10 @@ struct server_options {
   std::function<void(const exchange_report&)> observer{};
   // Takes one line, without its end, for each exception and failed handshake. By default they go to standard error.
   std::function<void(std::string_view)> log{};
+
+  // The label `server` of weft_http_requests_total and weft_http_request_duration_seconds, which count every response
+  // by its `code` and the router's `route`.
+  std::string name{};
 };
 
 // It serves on goroutines of its own. Move-only; several goroutines may use it at once. Calls on one that was moved
