@@ -52,8 +52,8 @@ class Bench:
         return self.pem
 
     @contextlib.contextmanager
-    def _serving(self, runtime, tls=False):
-        environment = untuned(YARDSTICK_PEM=str(self._certificate()) if tls else "")
+    def _serving(self, runtime, tls=False, tool=""):
+        environment = untuned(YARDSTICK_PEM=str(self._certificate()) if tls else "", YARDSTICK_TOOL=tool)
         command = compare_net.pinned(self.cpus[0], self.servers[runtime], "http-server", 0)
         # Go logs each handshake that the end of a run cuts short.
         errors = subprocess.DEVNULL if tls else None
@@ -71,8 +71,8 @@ class Bench:
         output = subprocess.check_output(command, env=untuned(**settings), text=True, timeout=limit)
         return [line.split() for line in output.splitlines()]
 
-    def throughput(self, runtime, connections=64, depth=1, path="/", upload=0, tls=False):
-        with self._serving(runtime, tls) as server:
+    def throughput(self, runtime, connections=64, depth=1, path="/", upload=0, tls=False, tool=""):
+        with self._serving(runtime, tls, tool) as server:
             before = cpu_seconds(server.pid)
             settings = ["-t1", f"-c{connections}", f"-d{self.options.seconds}s", "-s", SCRIPT]
             result = self._load("wrk", *settings, server.url + path, depth, upload)[-1]
@@ -81,6 +81,10 @@ class Bench:
         if failed or not requests:
             sys.exit(f"compare_http.py: {runtime} answered {requests} requests, and {failed} failed")
         return {"requests per CPU second": requests / used, "requests per second": requests * 1e6 / microseconds}
+
+    def diagnostic(self, runtime, tool):
+        without, watched = (self.throughput(runtime, tool=each)["requests per CPU second"] for each in ("", tool))
+        return {"CPU time for a request, % of that without": 100 * without / watched}
 
     @functools.cached_property
     def _rate(self):
@@ -120,6 +124,9 @@ CASES = {
     "crowd": (Bench.throughput, BOTH, {"connections": 5000}),
     "client": (Bench.client, BOTH, {}),
     "tls-client": (Bench.client, BOTH, {"tls": True}),
+    "debug-server": (Bench.diagnostic, ("weft",), {"tool": "server"}),
+    "cpu-profiler": (Bench.diagnostic, ("weft",), {"tool": "profiler"}),
+    "flight-recorder": (Bench.diagnostic, ("weft",), {"tool": "recorder"}),
 }
 
 

@@ -1,5 +1,5 @@
 # The yardstick's `http-server`, and the programs that compare_http.py runs beside it.
-if(NOT TARGET weft::http)
+if(NOT TARGET weft::http OR NOT TARGET weft::profiling)
   return()
 endif()
 

@@ -3,9 +3,12 @@
 
 #include <array>
 #include <cstdlib>
+#include <memory>
 #include <string>
 #include <system_error>
 
+#include <weft/debug/profile.hpp>
+#include <weft/debug/server.hpp>
 #include <weft/http.hpp>
 
 #include "common/command_line.hpp"
@@ -25,6 +28,17 @@ T or_throw(weft::result<T> outcome) {
   }
 }
 
+// What YARDSTICK_TOOL names, running for as long as the result is kept.
+std::shared_ptr<void> start_tool() {
+  const char* const setting = std::getenv("YARDSTICK_TOOL");  // NOLINT(concurrency-mt-unsafe): nothing sets it
+  const std::string_view tool = setting != nullptr ? setting : "";
+  namespace debug = weft::debug;
+  if (tool == "server") return std::make_shared<debug::server>(or_throw(debug::serve("0")));
+  if (tool == "profiler") return std::make_shared<debug::cpu_profiler>(or_throw(debug::cpu_profiler::start()));
+  if (tool == "recorder") return std::make_shared<debug::flight_recorder>();
+  return nullptr;
+}
+
 }  // namespace
 
 void serve_hello(std::uint16_t port) {
@@ -38,6 +52,7 @@ void serve_hello(std::uint16_t port) {
   if (const char* const pem = std::getenv("YARDSTICK_PEM"); pem != nullptr && *pem != '\0') {
     options.tls = or_throw(weft::tls::certificate::from_files(pem, pem));
   }
+  const std::shared_ptr<void> tool = start_tool();
   const auto running = or_throw(weft::http::serve("127.0.0.1:" + std::to_string(port), respond, options));
   announce_server("http-server", running.port());
   running.wait();

@@ -13,11 +13,14 @@
 
 #include <weft/debug/waits.hpp>
 
+#include <weft/debug/diagnosis.hpp>
+
 #include "diag/annex.hpp"
 #include "diag/fast_clock.hpp"
 #include "diag/load.hpp"
 #include "diag/name_table.hpp"
 #include "diag/sleep_meter.hpp"
+#include "sched/group.hpp"
 
 namespace weft::diag {
 namespace {
@@ -137,6 +140,11 @@ struct alignas(64) shard {
   std::array<sum, name_table::capacity> late;
 };
 
+// Those have no names, and must not be added to the program's that have none.
+bool is_debug_servers(const goroutine& one) noexcept {
+  return sched::groups()[sched::group_index_of(one.lane())]->title() == debug::server_group;
+}
+
 class session {
  public:
   explicit session(std::uint32_t number) noexcept : number_(number) {}
@@ -144,7 +152,9 @@ class session {
   void on_goroutine(const machine& reporter, event_kind kind, goroutine& subject) noexcept {
     const nanos now = fast_now();
     const held_ledger own{subject};
-    if (kind == event_kind::created || own->session != number_) open(*own, names_.intern(subject), now);
+    if (kind == event_kind::created || own->session != number_) {
+      open(*own, is_debug_servers(subject) ? names_.intern(debug::server_group) : names_.intern(subject), now);
+    }
     const bool ran_here = own->doing == activity::running && &reporter.running() == &subject;
     own->change(activity_in(subject, sched::status_after(kind)), now,
                 ran_here ? own_sleep(own->usage_at_start(), now - own->since) : 0);
@@ -178,7 +188,7 @@ class session {
       const detail::scope entered{detail::call::stays};
       const held_ledger own{each};
       if (own->session == number_) return;
-      open(*own, names_.intern(name), fast_now());
+      open(*own, names_.intern(is_debug_servers(each) ? debug::server_group : name), fast_now());
       own->doing = activity_in(each, status_of(each));
     });
     const detail::scope entered{detail::call::stays};

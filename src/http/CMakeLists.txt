@@ -6,4 +6,5 @@ if(TARGET weft_http)
   # Only headers are used, so the installed package does not depend on Boost.
   target_include_directories(weft_http SYSTEM PRIVATE $<TARGET_PROPERTY:Boost::headers,INTERFACE_INCLUDE_DIRECTORIES>)
   target_link_libraries(weft_http PUBLIC weft::tls)
+  add_subdirectory(debug)
 endif()

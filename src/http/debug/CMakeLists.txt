@@ -1,0 +1,20 @@
+# The debug server, as a part of weft::http. The files in pages/ are built into it.
+if(NOT TARGET weft::profiling)
+  if(PROJECT_IS_TOP_LEVEL)
+    message(STATUS "weft::debug::serve is left out: it needs weft::profiling")
+  endif()
+  return()
+endif()
+
+file(GLOB pages CONFIGURE_DEPENDS pages/*)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})
+foreach(path IN LISTS pages)
+  cmake_path(GET path FILENAME name)
+  file(READ ${path} ${name})
+endforeach()
+configure_file(page_files.hpp.in page_files.hpp @ONLY)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+target_sources(weft_http PRIVATE ${sources})
+target_include_directories(weft_http PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(weft_http PUBLIC weft::profiling)
