@@ -182,7 +182,8 @@ struct alignas(64) machine : detail::thread_state {
   counter steals;
   counter handoffs;
   counter preemptions;
-  counter reports;  // odd while it tells observers of an event
+  counter uncounted;  // goroutines that it has activated uncounted, less those that it has then started; it wraps
+  counter reports;    // odd while it tells observers of an event
   std::atomic<processor_group*> home{&main_group};
 
   alignas(64) os::bell bell;

@@ -143,11 +143,13 @@ void activate(machine& m, goroutine& reserved) noexcept {
 
 void activate_uncounted(machine& m, goroutine& reserved) noexcept {
   reserved.wound_up = true;
+  m.uncounted.add();
   give_id(m, reserved);
 }
 
 void count_as_started(machine& m) noexcept {
   m.running().wound_up = false;
+  m.uncounted.add(UINT64_MAX);
   m.started.add();
 }
 

@@ -29,7 +29,9 @@ using sched::goroutine;
 using sched::machine;
 
 // The goroutines that this thread has started and not seen end, and a constant.
-std::uint64_t balance_of(const machine& m) noexcept { return m.started.read() - m.finished.read(); }
+std::uint64_t balance_of(const machine& m) noexcept {
+  return m.started.read() + m.uncounted.read() - m.finished.read();
+}
 
 // A stop_callback's destructor waits only for a callback that runs on another thread.
 bool is_in_stop_callback(const goroutine& self) noexcept {

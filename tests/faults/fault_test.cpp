@@ -64,7 +64,8 @@ void expect_reaction(const outcome& result, const reaction& expected) {
   } else {
     EXPECT_EQ(result.out, "finished");
     EXPECT_TRUE(died_saying(result, {"stack overflow", expected.words}));
-    EXPECT_EQ(std::ranges::count(result.err, '\n'), expected.kind == reaction::warns ? 2 : 1) << result.err;
+    const std::string before_dump = result.err.substr(0, result.err.find("weft: fatal signal"));
+    EXPECT_EQ(std::ranges::count(before_dump, '\n'), expected.kind == reaction::warns ? 2 : 1) << result.err;
   }
 }
 

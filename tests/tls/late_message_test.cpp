@@ -96,6 +96,9 @@ GOROUTINE_TEST(tls_late_message, a_write_gets_past_a_ticket_that_has_half_arrive
     must(weft::wait_readable(client.native_handle()));
     const weft::context reading = live_context();
     parked_peer reader{[&] { EXPECT_EQ(read_error(client, reading), std::errc::operation_canceled); }};
+    // It may have parked before the poller has told of those bytes.
+    ASSERT_TRUE(eventually([&] { return !client.socket().is_readable(); }));
+    reader.await_parked();
     if (!has_reader) {
       reading.cancel();
       reader.join();
