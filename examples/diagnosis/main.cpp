@@ -27,7 +27,7 @@ namespace {
 }
 
 template <std::invocable Step>
-void repeat_on(int goroutines, std::string_view name, Step step) {
+void repeat_on(int goroutines, std::string_view name, const Step& step) {
   for (int started = 0; started != goroutines; ++started) {
     weft::go({.name = name}, [step] {
       for (;;) step();

@@ -159,7 +159,7 @@ TEST_F(debug_server, its_routes_can_be_mounted_and_every_server_is_counted) {
   http::router routes;
   routes.handle("GET /users/{id}", [](http::request& in, http::response_writer& out) {
     if (in.param("id") == "slow") weft::sleep_for(30ms);
-    out.send_text(in.param("id") == "nobody" ? 404 : 200, "");
+    static_cast<void>(out.send_text(in.param("id") == "nobody" ? 404 : 200, ""));
   });
   debug::mount(routes);
   EXPECT_MISUSE(debug::mount(routes));

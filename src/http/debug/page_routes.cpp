@@ -176,7 +176,7 @@ json policies_json(request& /*in*/) {
 
 void add_json(http::router& routes, const std::string& name, std::function<json(request&)> make) {
   add_route(routes, "GET /debug/weft/" + name + ".json", [make = std::move(make)](request& in, response_writer& out) {
-    out.send(200, "application/json", make(in).text());
+    static_cast<void>(out.send(200, "application/json", make(in).text()));
   });
 }
 
@@ -184,9 +184,11 @@ void add_json(http::router& routes, const std::string& name, std::function<json(
 
 void add_page_routes(http::router& routes) {
   add_route(routes, "GET /debug/weft", [](request&, response_writer& out) { send_page(out, page_files::live); });
-  add_route(routes, "GET /debug/weft/{$}", [](request&, response_writer& out) { out.redirect("../weft"); });
+  add_route(routes, "GET /debug/weft/{$}",
+            [](request&, response_writer& out) { static_cast<void>(out.redirect("../weft")); });
   add_route(routes, "GET /debug/weft/diagnosis", [](request& in, response_writer& out) {
-    out.send_text(200, to_string(or_refuse(diagnose(in.context(), seconds_of(in).value_or(usual_watch)))));
+    static_cast<void>(
+        out.send_text(200, to_string(or_refuse(diagnose(in.context(), seconds_of(in).value_or(usual_watch))))));
   });
   add_json(routes, "load", load_json);
   add_json(routes, "goroutines", goroutines_json);

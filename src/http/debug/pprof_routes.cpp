@@ -23,7 +23,7 @@ constexpr std::size_t most_symbol_bytes = 1 << 20;
 
 void send_file(response_writer& out, std::string_view name, const std::string& content) {
   out.headers().set("Content-Disposition", "attachment; filename=\"" + std::string{name} + '"');
-  out.send(200, "application/octet-stream", content);
+  static_cast<void>(out.send(200, "application/octet-stream", content));
 }
 
 void serve_profile(request& in, response_writer& out) {
@@ -38,12 +38,12 @@ void serve_profile(request& in, response_writer& out) {
     throw refusal{400, "seconds and debug cannot be used together"};
   }
   if (kind == profile_kind::goroutine && level >= 2U) {
-    out.send_text(200, goroutine_dump());
+    static_cast<void>(out.send_text(200, goroutine_dump()));
     return;
   }
   const profile taken = or_refuse(length ? take_profile(in.context(), *kind, *length) : take_profile(*kind));
   if (level == 0U) return send_file(out, to_string(*kind), taken.encode());
-  out.send_text(200, taken.text());
+  static_cast<void>(out.send_text(200, taken.text()));
 }
 
 void serve_trace(request& in, response_writer& out) {
@@ -55,7 +55,7 @@ void serve_command_line(request& /*in*/, response_writer& out) {
   std::string arguments;
   for (std::string each; std::getline(file, each, '\0');) arguments.append(each).push_back('\0');
   if (!arguments.empty()) arguments.pop_back();
-  out.send_text(200, arguments);
+  static_cast<void>(out.send_text(200, arguments));
 }
 
 // The program's own server may allow a body of any size.
@@ -87,7 +87,7 @@ void serve_symbols(request& in, response_writer& out) {
     text.append("0x").append(digits.data(), std::to_chars(digits.begin(), digits.end(), address, 16).ptr);
     text.append(" ").append(function).push_back('\n');
   }
-  out.send_text(200, text);
+  static_cast<void>(out.send_text(200, text));
 }
 
 }  // namespace
@@ -103,10 +103,11 @@ void add_pprof_routes(http::router& routes, const server_options& options) {
     if (!recorder) throw refusal{501, "no flight recorder is running: set debug::server_options::recorder"};
     send_file(out, "flight.pftrace", recorder->trace());
   });
-  add_route(routes, "GET /debug/pprof/waits",
-            [](request& in, response_writer& out) { out.send_text(200, to_string(record_waits(in))); });
+  add_route(routes, "GET /debug/pprof/waits", [](request& in, response_writer& out) {
+    static_cast<void>(out.send_text(200, to_string(record_waits(in))));
+  });
   add_route(routes, "GET /metrics", [](request&, response_writer& out) {
-    out.send(200, metrics::prometheus_content_type, metrics::prometheus_text());
+    static_cast<void>(out.send(200, metrics::prometheus_content_type, metrics::prometheus_text()));
   });
 }
 

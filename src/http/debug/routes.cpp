@@ -32,7 +32,7 @@ void add_route(http::router& routes, std::string_view pattern, const http::handl
       respond(in, out);
     } catch (const refusal& refused) {
       out.headers().set("X-Go-Pprof", "1");
-      out.send_text(refused.status, refused.reason + '\n');
+      static_cast<void>(out.send_text(refused.status, refused.reason + '\n'));
     }
   });
 }
@@ -79,7 +79,7 @@ void send_page(http::response_writer& out, std::string_view html) {
                     "default-src 'none'; script-src " + own + "; style-src " + own +
                         "; connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
                         "require-trusted-types-for 'script'");
-  out.send(200, "text/html; charset=utf-8", page);
+  static_cast<void>(out.send(200, "text/html; charset=utf-8", page));
 }
 
 void mount(http::router& routes, const server_options& options) {

@@ -79,7 +79,8 @@ bool is_own_host(std::string_view authority, std::string_view given_host) {
 http::middleware host_guard(std::string given_host) {
   return [given = std::move(given_host)](http::request& in, http::response_writer& out, const http::handler& next) {
     if (is_own_host(in.host(), given)) return next(in, out);
-    out.send_text(403, "This debug server is on loopback, and answers only to a Host of localhost or 127.0.0.1.\n");
+    static_cast<void>(out.send_text(
+        403, "This debug server is on loopback, and answers only to a Host of localhost or 127.0.0.1.\n"));
   };
 }
 
@@ -114,7 +115,8 @@ result<server> serve(const context& ctx, std::string_view address, const server_
   http::router routes;
   if (is_loopback(listener->local_address())) routes.use(host_guard(std::string{without_port(host_and_port)}));
   mount(routes, options);
-  add_route(routes, "GET /{$}", [](http::request&, http::response_writer& out) { out.redirect("debug/weft"); });
+  add_route(routes, "GET /{$}",
+            [](http::request&, http::response_writer& out) { static_cast<void>(out.redirect("debug/weft")); });
 
   auto started = std::make_unique<server::state>(routes);
   // The server's goroutines inherit the group.
