@@ -32,8 +32,9 @@ using sched::machine;
 // A computing thread answers at its next tick, but on a busy machine it must first get a core.
 constexpr os::nanos patience = 250 * os::millisecond;
 constexpr os::nanos round_pause = 200 * os::microsecond;
-// After so many walks that got lost, the stack is taken to have code with no unwind table.
-constexpr int most_lost_walks = 4;
+// After so many walks that got lost in a goroutine that was never seen to move, its stack is taken to have code with
+// no unwind table. In one that moves, such a walk has read frames that were being overwritten.
+constexpr int most_lost_walks = 8;
 
 // Whether the record still is that goroutine's, and so was in all that has been read of it.
 bool still_is(const goroutine& record, std::uint64_t id) noexcept {
@@ -46,6 +47,8 @@ struct subject {
   goroutine& record;
   goroutine_info& info;  // its id becomes 0 if it ends
   int lost_walks = 0;
+  g_status first_status = record.status.load();
+  bool has_moved = false;
   std::unique_ptr<stack_request> request{};
 };
 
@@ -118,6 +121,7 @@ class roll_call {
     const goroutine& record = one.record;
     goroutine_info& info = one.info;
     const machine* const thread = thread_of(record);
+    one.has_moved = one.has_moved || record.status.load() != one.first_status;
     describe(one.record, thread, info);
     fiber::origin origin = record.unstarted_origin();
     const auto body = reinterpret_cast<std::uintptr_t>(record.body());
@@ -138,10 +142,12 @@ class roll_call {
     info.parent = origin.parent;
     info.age = std::chrono::nanoseconds{std::max<os::nanos>(began_ - origin.born, 0)};
     info.creator = book_.add_creator(origin.call);
-    if (!walked) return false;
+    one.has_moved = one.has_moved || record.status.load() != one.first_status;
+    const bool is_lost = has_stack && walked_.end == trace::ending::lost;
+    if (!walked || (is_lost && (one.has_moved || ++one.lost_walks != most_lost_walks))) return false;
     info.stack = has_stack ? book_.add(walked_.addresses(), walked_.end == trace::ending::truncated)
                            : book_.add({&body, 1}, false);
-    return !has_stack || walked_.end != trace::ending::lost || ++one.lost_walks == most_lost_walks;
+    return true;
   }
 
   void describe(goroutine& record, const machine* thread, goroutine_info& info) const {

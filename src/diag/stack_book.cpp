@@ -41,7 +41,8 @@ void trim_start(std::vector<symbol>& symbols) {
   symbols.erase(std::ranges::find_if(symbols, is_loop), symbols.end());
   if (symbols.empty() || symbols.back().by != author::weft_inside) return;
   const std::string callable{callable_of(symbols.back().frame.function)};
-  if (callable.empty()) return;
+  // A demangler may be older than the compiler, and then only the file tells.
+  if (callable.empty() && !symbols.back().frame.file.ends_with("weft/detail/spawn.hpp")) return;
 
   const auto is_glue = [](const symbol& each) {
     return each.by == author::weft_api ? each.frame.file.contains("include/weft/") : each.by != author::program;
@@ -53,11 +54,11 @@ void trim_start(std::vector<symbol>& symbols) {
                                        std::prev(outermost)->frame.function.contains(name));
   if (has_own_frame) {
     symbols.erase(outermost, symbols.end());
-    if (symbols.back().frame.function == "operator()") symbols.back().frame.function = name;
+    if (symbols.back().frame.function == "operator()" && !callable.empty()) symbols.back().frame.function = name;
     return;
   }
   // Nothing shows that it was inlined, or it has not begun; so the function that weft made for it stands for it.
-  symbols.back().frame.function = name;
+  if (!callable.empty()) symbols.back().frame.function = name;
   symbols.back().by = author::program;
 }
 

@@ -217,7 +217,7 @@ TEST_F(crashes_solo, print_the_faulting_goroutine_first_and_keep_the_signal) {
   expect_dump("abort_on_main", 128 + SIGABRT, {"\nthread ", "fail_with(int)", "\nmain(", bystander});
   expect_dump("terminate", 128 + SIGABRT, {"]: culprit\n", "std::terminate()", bystander});
   expect_dump("exception", 128 + SIGABRT, {"out of luck", "]: culprit\n", bystander});
-  expect_dump("overflow", 128 + SIGSEGV, {"stack overflow", "]: culprit\n", "descend<", "elided", bystander});
+  expect_dump("overflow", 128 + SIGSEGV, {"stack overflow", "]: culprit\n", "descend", "elided", bystander});
   expect_dump("main_returns", 128 + SIGABRT, {"]: culprit\n", bystander});
 }
 

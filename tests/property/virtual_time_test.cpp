@@ -96,7 +96,7 @@ class delayed_call_model {
   void apply(const command& next) {
     if (next.action % 3 == 0 || calls_.empty()) {
       const nanoseconds delay = any_delay(next.argument);
-      const auto ran_at = std::make_shared<time_point>(never);
+      const auto ran_at = std::make_shared<std::atomic<time_point>>(never);
       calls_.push_back({weft::after_func(delay, [ran_at] { *ran_at = weft::now(); }), after(delay), ran_at});
     } else if (next.action % 3 == 1) {
       planned& chosen = pick(calls_, next.subject);
@@ -107,7 +107,8 @@ class delayed_call_model {
     }
     sim::wait_idle();
     for (const planned& each : calls_) {
-      verify(*each.ran_at == (!each.stopped && each.due <= weft::now() ? each.due : never), "a call runs at its time");
+      verify(each.ran_at->load() == (!each.stopped && each.due <= weft::now() ? each.due : never),
+             "a call runs at its time");
     }
   }
 
@@ -115,7 +116,7 @@ class delayed_call_model {
   struct planned {
     weft::func_timer handle;
     time_point due;
-    std::shared_ptr<time_point> ran_at;
+    std::shared_ptr<std::atomic<time_point>> ran_at;
     bool stopped = false;
   };
 
