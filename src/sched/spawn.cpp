@@ -123,6 +123,33 @@ lane lane_for(const machine& parent, const go_options& options) noexcept {
   return make_lane(moves ? options.group->number() : inherited, options.priority);
 }
 
+WEFT_INLINE goroutine& reserve(machine& m, const void* call) noexcept {
+  if (m.p() == nullptr) [[unlikely]] {
+    ensure_started();
+    m.note_time(os::now());
+  }
+  auto& reserved = *reinterpret_cast<goroutine*>(m.records.take());
+  // A record that another core freed is in that core's cache (spawn and fanout at two processors).
+  if (const std::byte* const later = m.records.peek(8)) reinterpret_cast<const goroutine*>(later)->prefetch();
+  reserved.kind = g_kind::unstarted;
+  reserved.generation = 0;
+  reserved.wound_up = false;
+  reserved.set_lane(m.children.load(std::memory_order_relaxed));
+  reserved.set_origin(
+      {.call = call, .parent = m.running().id.load(std::memory_order_relaxed), .born = m.recent_time()});
+  return reserved;
+}
+
+[[gnu::noinline]] void* reserve_with(const go_options& options, const void* call) {
+  std::unique_ptr<g_extras> extras = extras_for(options);
+  const detail::scope entered{detail::call::stays};
+  machine& m = machine::of(entered.thread());
+  goroutine& reserved = reserve(m, call);
+  reserved.set_lane(lane_for(m, options));
+  if (extras) reserved.extras.store(reinterpret_cast<std::uintptr_t>(extras.release()), std::memory_order_release);
+  return reserved.storage.data();
+}
+
 WEFT_INLINE void give_id(machine& m, goroutine& reserved) noexcept {
   if (m.next_id == m.last_id) [[unlikely]] {
     // Blocks grow with use, so that a small program has small ids. Relaxed: they need only be distinct.
@@ -175,25 +202,9 @@ namespace weft::detail {
 using sched::machine;
 
 [[gnu::noinline]] void* reserve_goroutine(const go_options* options) {
-  std::unique_ptr<sched::g_extras> extras = options != nullptr ? sched::extras_for(*options) : nullptr;
+  if (options != nullptr) return sched::reserve_with(*options, __builtin_return_address(0));
   const scope entered{call::stays};
-  machine& m = machine::of(entered.thread());
-  if (m.p() == nullptr) [[unlikely]] {
-    sched::ensure_started();
-    m.note_time(os::now());
-  }
-  auto& reserved = *reinterpret_cast<goroutine*>(m.records.take());
-  // A record that another core freed is in that core's cache (spawn and fanout at two processors).
-  if (const std::byte* const later = m.records.peek(8)) reinterpret_cast<const goroutine*>(later)->prefetch();
-  reserved.kind = sched::g_kind::unstarted;
-  reserved.generation = 0;
-  reserved.wound_up = false;
-  reserved.set_lane(options != nullptr ? sched::lane_for(m, *options) : m.children.load(std::memory_order_relaxed));
-  reserved.set_origin({.call = __builtin_return_address(0),
-                       .parent = m.running().id.load(std::memory_order_relaxed),
-                       .born = m.recent_time()});
-  if (extras) reserved.extras.store(reinterpret_cast<std::uintptr_t>(extras.release()), std::memory_order_release);
-  return reserved.storage.data();
+  return sched::reserve(machine::of(entered.thread()), __builtin_return_address(0)).storage.data();
 }
 
 void start_goroutine(void* storage, goroutine_body body) noexcept {
