@@ -238,6 +238,17 @@ GOROUTINE_TEST(http_limits, a_connection_past_the_limit_gets_503) {
   EXPECT_EQ(wire_client{served}.ask(get_hello).status, 200);
 }
 
+GOROUTINE_TEST(http_limits_solo, connections_leave_a_quarter_of_the_descriptors_to_handlers) {
+  recorded_server served;
+  std::array<tcp_pair, 7> pairs;
+  {
+    const auto limit = limit_descriptors(8);
+    for (tcp_pair& each : pairs) served.server.serve_connection(std::move(each.server));
+  }
+  EXPECT_EQ(wire_client{std::move(pairs[5].client)}.ask(get_hello).status, 200);
+  EXPECT_EQ(wire_client{std::move(pairs[6].client)}.receive().status, 503);
+}
+
 GOROUTINE_TEST(http_limits_solo, an_idle_connection_holds_no_stack_and_no_buffer) {
   if (sanitized) GTEST_SKIP() << "the sanitizers keep freed memory";
   constexpr long count = 400;

@@ -1,6 +1,8 @@
 // What the socket tests share: connected pairs on loopback, and reads that return text.
 #pragma once
 
+#include <sys/resource.h>
+
 #include <array>
 #include <string>
 
@@ -52,6 +54,15 @@ inline std::string numbered_text(std::size_t size) {
 inline void shrink_buffers(const tcp_pair& pair) {
   must(pair.client.set_option(SOL_SOCKET, SO_SNDBUF, 64 * 1024));
   must(pair.server.set_option(SOL_SOCKET, SO_RCVBUF, 128 * 1024));
+}
+
+// Until the result is destroyed.
+inline auto limit_descriptors(rlim_t count) {
+  rlimit before{};
+  getrlimit(RLIMIT_NOFILE, &before);
+  const rlimit changed{.rlim_cur = std::min(count, before.rlim_max), .rlim_max = before.rlim_max};
+  EXPECT_EQ(setrlimit(RLIMIT_NOFILE, &changed), 0);
+  return on_destruction([before] { setrlimit(RLIMIT_NOFILE, &before); });
 }
 
 inline constexpr std::size_t megabyte = std::size_t{1} << 20U;

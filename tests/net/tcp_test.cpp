@@ -45,14 +45,6 @@ struct bound_socket {
   net::address local;
 };
 
-auto limit_descriptors(rlim_t count) {
-  rlimit before{};
-  getrlimit(RLIMIT_NOFILE, &before);
-  const rlimit changed{.rlim_cur = std::min(count, before.rlim_max), .rlim_max = before.rlim_max};
-  EXPECT_EQ(setrlimit(RLIMIT_NOFILE, &changed), 0);
-  return on_destruction([before] { setrlimit(RLIMIT_NOFILE, &before); });
-}
-
 ANY_CALLER_TEST(tcp, carries_bytes_both_ways_and_half_closes) {
   const tcp_pair pair;
   EXPECT_EQ(pair.client.local_address(), pair.server.remote_address());
