@@ -1,4 +1,5 @@
-// Scheduling latency: the time from becoming runnable to running, for one wait in eight, and at most 16 in each of the monitor's rounds.
+// Scheduling latency: the time from becoming runnable to running, for one wait in eight, and at most 16 in each of the
+// monitor's rounds.
 #pragma once
 
 #include <weft/metrics.hpp>

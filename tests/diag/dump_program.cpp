@@ -101,6 +101,16 @@ void quit_when_subscribed() {
   require(quits.channel().recv() == SIGQUIT, "the subscriber gets it");
 }
 
+// A handler that is installed late, and calls the one before it.
+void quit_when_chained() {
+  static struct sigaction earlier{};
+  struct sigaction own{};
+  own.sa_flags = SA_SIGINFO;
+  own.sa_sigaction = [](int number, siginfo_t* info, void* context) { earlier.sa_sigaction(number, info, context); };
+  sigaction(SIGQUIT, &own, &earlier);
+  fail_with(SIGQUIT);
+}
+
 // Before the runtime starts.
 void claim_signals(std::string_view how) {
   sigset_t quit;
@@ -133,6 +143,7 @@ int main(int count, char** arguments) {
       {"deadlock", [] { await_forever({}); }},
       {"quit", quit_from_outside},
       {"quit_subscribed", quit_when_subscribed},
+      {"quit_chained", quit_when_chained},
       {"quit_blocked", quit},
       {"quit_ignored", quit},
       {"quit_handled", quit},

@@ -238,7 +238,8 @@ TEST_F(crashes_solo, end_even_if_the_dump_cannot) {
 }
 
 TEST_F(crashes_solo, leave_alone_the_signals_that_the_program_has_claimed) {
-  for (const char* name : {"quit_subscribed", "quit_blocked", "quit_ignored"}) EXPECT_TRUE(clean(run_ending(name)));
+  for (const char* name : {"quit_subscribed", "quit_chained", "quit_blocked", "quit_ignored"})
+    EXPECT_TRUE(clean(run_ending(name)));
   EXPECT_EQ(run_ending("quit_handled").out, "handled");
   const outcome result = run_ending("abort_handled");
   EXPECT_EQ(result.status, 42);

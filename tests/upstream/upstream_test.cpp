@@ -55,6 +55,16 @@ GOROUTINE_TEST(upstreams, share_requests_by_weight) {
   EXPECT_EQ(b.requests, 60);
 }
 
+GOROUTINE_TEST(upstreams, do_not_blame_a_back_end_for_where_it_redirects) {
+  const std::string dead = test_server{"gone"}.url();
+  const auto redirects =
+      http::serve("127.0.0.1:0", [&](http::request& /*in*/, http::response_writer& out) { return out.redirect(dead); });
+  test_server b{"b"};
+  http::upstream both = first_then_second("http://" + redirects->local_address().to_string(), b.url());
+  EXPECT_EQ(error_of(both.get("/x")), std::errc::connection_refused);
+  EXPECT_EQ(b.requests, 0);
+}
+
 GOROUTINE_TEST(upstreams, lose_no_request_when_a_back_end_dies_and_use_it_when_it_returns) {
   test_server a{"a"};
   test_server b{"b"};

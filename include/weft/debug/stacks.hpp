@@ -42,7 +42,7 @@ struct goroutine_info {
   std::string group;
   std::vector<label> labels;
   std::uint64_t parent = 0;  // the goroutine that started it; 0 for a plain thread
-  // Neither is null. Within one call of goroutines(), equal ones are the same object.
+  // Neither is null. Goroutines at the same place mostly share them.
   std::shared_ptr<const frame> creator;
   std::shared_ptr<const stack_trace> stack;
 };

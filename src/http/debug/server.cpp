@@ -96,11 +96,7 @@ struct server::state {
 server::server(std::unique_ptr<state> started) noexcept : state_(std::move(started)) {}
 server::server(server&& other) noexcept = default;
 server& server::operator=(server&& other) noexcept = default;
-
-server::~server() {
-  // Its goroutines no longer run, so they cannot be waited for.
-  if (is_exiting()) static_cast<void>(state_.release());  // NOLINT(bugprone-unused-return-value)
-}
+server::~server() = default;
 
 net::address server::local_address() const {
   if (!state_) throw usage_error{"weft: this debug::server has been moved from"};
