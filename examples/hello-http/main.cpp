@@ -54,6 +54,6 @@ int main(int argc, char** argv) {
     return 1;
   }
   std::osyncstream{std::cout} << "listening on " << server->local_address() << '\n' << std::flush;
-  interrupt.context().wait();
+  static_cast<void>(interrupt.context().wait());
   return server->shutdown(30s) ? 0 : 1;
 }

@@ -40,8 +40,8 @@ class timed_locking {
 }  // namespace detail
 
 // A lock whose waiters park.
-// A newcomer may overtake a woken waiter, until a waiter has lost for 1 ms: then unlock() hands the mutex to the
-// waiters in order. Any goroutine or thread may unlock it.
+// A newcomer may overtake a woken waiter, until a waiter has lost for 1 ms: then unlock() hands the mutex to
+// that one. Any goroutine or thread may unlock it.
 class mutex : public detail::timed_locking<mutex> {
  public:
   constexpr mutex() noexcept = default;

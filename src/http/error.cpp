@@ -3,6 +3,8 @@
 
 #include <string>
 
+#include "os/immortal.hpp"
+
 namespace weft::http {
 namespace {
 
@@ -49,8 +51,8 @@ class category final : public std::error_category {
 
 const std::error_category& error_category() noexcept {
   // Never destroyed: goroutines may still run while static objects are.
-  static const category& instance = *new category;
-  return instance;
+  static constinit const os::immortal<category> only;
+  return only.instance;
 }
 
 }  // namespace weft::http

@@ -94,16 +94,16 @@ class mutex::contender final : public detail::wait_case {
   const nanos began_ = detail::clock_now();
 };
 
-// Worth it only while the holder may be running on another core, and this P has nothing else to do.
+// Worth it only while the holder may be running on another core, and for long only if this P has nothing else to do.
 bool mutex::take_by_spinning() noexcept {
+  unsigned rounds = 4;
   {
     const scope entered{call::stays};
-    const sched::machine& m = sched::machine::of(entered.thread());
-    const sched::processor* const p = m.p();
-    if (!os::spinning_pays() || (p != nullptr && (p->has_work() || p->home->procs() - p->home->idle() <= 1)))
-      return false;
+    const sched::processor* const p = sched::machine::of(entered.thread()).p();
+    if (!os::spinning_pays() || (p != nullptr && p->home->procs() - p->home->idle() <= 1)) return false;
+    if (p != nullptr && p->has_work()) rounds = 3;
   }
-  for (unsigned round = 0; round != 4; ++round) {
+  for (unsigned round = 0; round != rounds; ++round) {
     detail::real_atomics::back_off(round);
     if (!is_held() && try_lock()) return true;
   }
@@ -141,7 +141,8 @@ bool mutex::release_to_waiter(detail::thread_state& thread) noexcept {
   const bool was_held = is_held();
   detail::waiter* const next = was_held ? waiters_.take() : nullptr;
   const bool hands_over = next != nullptr && starving_;
-  starving_ = hands_over && !waiters_.empty() && static_cast<contender*>(next)->has_starved();
+  // One at a time. Handing it down a long queue would make every newcomer park, and the queue never end (crawler).
+  starving_ = false;
   set_held(hands_over);
   if (next != nullptr) {
     static_cast<contender*>(next)->was_handed = hands_over;

@@ -29,9 +29,9 @@ TEST(topology_solo, a_thief_tries_its_cache_then_its_node_then_the_rest) {
 }
 
 TEST(topology_solo, each_of_256_processors_is_visited_once_and_never_before_a_nearer_one) {
-  std::vector<cpu_place> places;
+  std::vector<cpu_place> places(256);
   for (unsigned cpu = 0; cpu < 256; ++cpu) {
-    places.push_back({static_cast<std::uint16_t>(cpu % 32), static_cast<std::uint16_t>(cpu % 4)});
+    places[cpu] = {static_cast<std::uint16_t>(cpu % 32), static_cast<std::uint16_t>(cpu % 4)};
   }
   std::vector<std::uint32_t> order = order_of(places, 77, 200);
   const auto distance = [&](std::uint32_t index) { return weft::os::distance_between(places[77], places[index]); };

@@ -98,10 +98,12 @@ class variable {
 
 }  // namespace weft::models
 
+// NOLINTBEGIN(bugprone-std-namespace-modification): it is what `std::atomic` is made to name
 namespace std {
 template <class T>
 using weft_modelled_atomic = weft::models::variable<T>;
 }
+// NOLINTEND(bugprone-std-namespace-modification)
 
 #define atomic weft_modelled_atomic
 

@@ -19,7 +19,7 @@ struct test_server {
   void respond(http::request& request, http::response_writer& out) {
     const std::string body = request.body().read_all().value_or("");
     ++requests;
-    if (hangs) request.context().wait();
+    if (hangs) std::ignore = request.context().wait();
     if (hangs_up) return out.abort();
     const std::string credentials{request.headers().get("Authorization")};
     static_cast<void>(out.send(status, "text/plain", name + std::string{request.target()} + credentials + body));
