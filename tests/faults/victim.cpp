@@ -21,7 +21,9 @@ void suffer(std::string_view fault, bool midway) {
   if (midway) first_round.insert(first_round.begin() + 3, {"fault", [fault] { inject_fault(fault); }});
   weft::run([&] {
     run_together(first_round);
-    // These need what the first round cannot have left behind: new stacks, new threads and a fence for a new P.
+    // These need what the first round cannot have left behind: a new P, new stacks and new threads. Whether the
+    // load needs a heavy fence is chance.
+    weft::detail::real_atomics::heavy_fence();
     weft::set_max_procs(weft::max_procs() + 1);
     weft::async({.stack_size = 2 << 20}, [] {}).get();
     in_parallel(100, [](int /*worker*/) { weft::blocking([] { usleep(5000); }); });
