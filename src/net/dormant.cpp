@@ -1,7 +1,8 @@
 // go_when_readable: a goroutine that waits for a descriptor before it has started, and so has no stack.
 //
 // It is reserved beforehand, since the poller wakes it where nothing can be allocated. Its waiter and its timer are on
-// the heap, and share a claim. If it was woken only because the deadline moved, it leaves a successor and ends.
+// the heap, and share a claim. If it was woken only because the deadline moved or by a stale edge, it leaves a
+// successor and ends.
 #include <memory>
 
 #include <weft/detail/pollable.hpp>
@@ -17,11 +18,21 @@ namespace {
 
 using poll::descriptor;
 
+bool is_readable(descriptor& record) noexcept {
+  const pin pinned{&record};
+  return net::is_ready_now(pinned.number(), direction::read).value_or(true);
+}
+
 // It holds a reference to the record.
 class dormant_call {
  public:
-  dormant_call(descriptor& record, std::uint32_t edges_seen, std::move_only_function<void()> body) noexcept
-      : record_(record), side_(record.side_for(direction::read)), edges_seen_(edges_seen), body_(std::move(body)) {}
+  dormant_call(descriptor& record, std::uint32_t edges_seen, bool doubts_edges,
+               std::move_only_function<void()> body) noexcept
+      : record_(record),
+        side_(record.side_for(direction::read)),
+        edges_seen_(edges_seen),
+        doubts_edges_(doubts_edges),
+        body_(std::move(body)) {}
 
   // The goroutine takes `self` over.
   static void launch(std::unique_ptr<dormant_call> self) {
@@ -67,6 +78,11 @@ class dormant_call {
     return true;
   }
 
+  void forget_stale_edges() noexcept {
+    const std::uint32_t edges = net::under_lock(record_, [this] { return side_.edges; });
+    if (!is_readable(record_)) net::under_lock(record_, [&] { edges_seen_ = edges; });
+  }
+
   // Returns is_due(), and then has dropped the reference.
   [[nodiscard]] bool withdraw() noexcept {
     const scope entered{call::stays};
@@ -89,13 +105,16 @@ class dormant_call {
     race::show();
     const std::unique_ptr<dormant_call> self{launched};
     net::log_wake(direction::read, self->record_.number);
+    if (self->doubts_edges_) self->forget_stale_edges();
     if (self->withdraw()) return self->body_();
-    launch(std::make_unique<dormant_call>(self->record_, self->edges_seen_, std::move(self->body_)));
+    launch(
+        std::make_unique<dormant_call>(self->record_, self->edges_seen_, self->doubts_edges_, std::move(self->body_)));
   }
 
   descriptor& record_;
   poll::side& side_;
   std::uint32_t edges_seen_;
+  bool doubts_edges_;  // data was read ahead of its edge, which may still come
   std::move_only_function<void()> body_;
   waiter waiter_{};
   wait_claim claim_;
@@ -107,16 +126,15 @@ class dormant_call {
 void go_when_readable(descriptor* record, std::move_only_function<void()> body) {
   if (record == nullptr) return go(std::move(body));
   std::uint32_t edges = 0;
+  bool has_had_no_edge = false;
   const bool may_have_data = net::under_lock(*record, [&] {
-    const poll::side& side = record->side_for(direction::read);
+    poll::side& side = record->side_for(direction::read);
     edges = side.edges;
+    has_had_no_edge = std::exchange(side.edges_at_rest, edges) == edges;
     return side.ready || side.taken;
   });
-  if (may_have_data) {
-    const pin pinned{record};
-    if (net::is_ready_now(pinned.number(), direction::read).value_or(true)) return go(std::move(body));
-  }
-  auto waiting = std::make_unique<dormant_call>(*record, edges, std::move(body));
+  if (may_have_data && is_readable(*record)) return go(std::move(body));
+  auto waiting = std::make_unique<dormant_call>(*record, edges, has_had_no_edge, std::move(body));
   net::under_lock(*record, [record] { ++record->references; });
   dormant_call::launch(std::move(waiting));
 }

@@ -21,8 +21,9 @@ class poller;
 struct side {
   detail::nanos deadline = detail::never;
   std::uint32_t edges = 0;
-  bool ready = true;   // false if a call would fail with EAGAIN unless an edge is on its way
-  bool taken = false;  // someone has the turn
+  std::uint32_t edges_at_rest = 0;  // when go_when_readable last began to wait
+  bool ready = true;                // false if a call would fail with EAGAIN unless an edge is on its way
+  bool taken = false;               // someone has the turn
   detail::wait_queue edge_waiters;
   detail::wait_queue turn_waiters;  // each is handed the turn, or woken without it to look again
 

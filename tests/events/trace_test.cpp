@@ -98,8 +98,9 @@ GOROUTINE_TEST(timeline_solo, the_flight_recorder_forgets_by_age_and_by_size) {
   const debug::flight_recorder small{{.keep = 1h, .memory = debug::least_trace_memory}};
   run_named("old", [] {});
   weft::sleep_for(110ms);
+  const std::string before_decoding = small.trace();  // waiting for the decoder makes events too
   EXPECT_THAT(decoded_trace{brief.trace()}.find("P", "old"), IsEmpty());
-  EXPECT_THAT(decoded_trace{small.trace()}.find("P", "old"), Not(IsEmpty()));
+  EXPECT_THAT(decoded_trace{before_decoding}.find("P", "old"), Not(IsEmpty()));
 
   run_named("flood", [] { yield_times(20'000); });
   run_named("new", [] {});
