@@ -153,11 +153,11 @@ class context_tree_model {
     time_point born;
     time_point end;
     std::errc cause;
-    std::shared_ptr<time_point> woke_at;
+    std::shared_ptr<std::atomic<time_point>> woke_at;
   };
 
   void add(const weft::context& made, std::size_t parent, time_point deadline) {
-    const auto woke_at = std::make_shared<time_point>(never);
+    const auto woke_at = std::make_shared<std::atomic<time_point>>(never);
     node added{made, made.stop_token(), parent, weft::now(), deadline, std::errc::timed_out, woke_at};
     if (!nodes_.empty() && nodes_[parent].end <= deadline) {
       added.end = nodes_[parent].end;
@@ -187,7 +187,8 @@ class context_tree_model {
     const bool has_ended = each.end <= weft::now();
     verify(each.handle.err() == (has_ended ? std::make_error_code(each.cause) : std::error_code{}), "the first cause");
     verify(each.token.stop_requested() == has_ended, "the token is stopped with its context");
-    verify(*each.woke_at == (has_ended ? std::max(each.end, each.born) : never), "a waiter wakes at the very end");
+    verify(each.woke_at->load() == (has_ended ? std::max(each.end, each.born) : never),
+           "a waiter wakes at the very end");
   }
 
   std::vector<node> nodes_;
