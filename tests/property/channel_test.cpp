@@ -82,7 +82,9 @@ class channel_model {
     if (form % 3 == 1) return channel.received(channel.real.recv());
     weft::result<parcel> value = channel.real.recv(live_context());
     verify(value || value.error() == weft::errc::closed, "the only error is that of a closed channel");
-    channel.received(value ? std::optional<parcel>{std::move(*value)} : std::nullopt);
+    std::optional<parcel> taken;
+    if (value) taken = std::move(*value);
+    channel.received(taken);
   }
 
   // A context that has ended wins over a ready channel; one that ends later stops a call that has to wait.
