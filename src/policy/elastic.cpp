@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include <weft/goroutine.hpp>
 #include <weft/metrics.hpp>
 #include <weft/mutex.hpp>
 #include <weft/proc_group.hpp>
@@ -16,7 +17,6 @@
 #include "os/log.hpp"
 #include "policy/elastic_rule.hpp"
 #include "sched/census.hpp"
-#include "sched/lifetime.hpp"
 #include "sched/placement.hpp"
 
 namespace weft {
@@ -78,7 +78,7 @@ class elastic::controller {
   }
 
   void stop() {
-    if (sched::exiting.load()) return;
+    if (is_exiting()) return;
     life_.cancel();
     running_.wait();
   }

@@ -3,12 +3,12 @@
 
 #include <sched.h>
 
+#include <weft/goroutine.hpp>
 #include <weft/timer.hpp>
 
 #include "os/log.hpp"
 #include "policy/group_turn.hpp"
 #include "sched/group_life.hpp"
-#include "sched/lifetime.hpp"
 #include "sched/placement.hpp"
 
 namespace weft {
@@ -52,7 +52,7 @@ detail::exclusive_claim::exclusive_claim(const exclusive_options& options)
     : group_(open(options)), fifo_priority_(options.fifo_priority) {}
 
 detail::exclusive_claim::~exclusive_claim() {
-  if (group_ == 0 || sched::exiting.load()) return;
+  if (group_ == 0 || is_exiting()) return;
   if (leave_thread(group_at(group_))) sched::move_caller_to(sched::main_group);
   const std::unique_lock turn = policy::take_turn_with_groups();
   sched::close_group(group_at(group_));

@@ -3,11 +3,11 @@
 #include <exception>
 #include <string>
 
+#include <weft/goroutine.hpp>
 #include <weft/pool.hpp>
 
 #include "os/immortal.hpp"
 #include "policy/pool_state.hpp"
-#include "sched/lifetime.hpp"
 
 namespace weft {
 namespace {
@@ -126,7 +126,7 @@ pool_base::pool_base(pool_options options, detail::resource_factory factory, det
 pool_base::~pool_base() {
   close();
   // Once exit has begun, no goroutine will finish.
-  if (!sched::exiting.load()) state_->drain();
+  if (!is_exiting()) state_->drain();
 }
 
 // The state is held by a reference of the call's own, since the pool may be destroyed while it waits.

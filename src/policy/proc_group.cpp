@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include <weft/error.hpp>
+#include <weft/goroutine.hpp>
 
 #include "policy/group_turn.hpp"
 #include "sched/group_life.hpp"
@@ -48,7 +49,7 @@ std::uint32_t check_caller_can_move() {
 proc_group::proc_group(const proc_group_options& options) : number_(open(options)) {}
 
 proc_group::~proc_group() {
-  if (number_ == 0 || sched::exiting.load()) return;
+  if (number_ == 0 || is_exiting()) return;
   const std::unique_lock turn = policy::take_turn_with_groups();
   sched::close_group(group_at(number_));
 }

@@ -60,9 +60,6 @@ class priority_turns {
     return holder_.value_or(highest.value_or(priority::normal));
   }
 
-  // Whether the last choice went to a class because it had been passed over.
-  [[nodiscard]] constexpr bool is_turn() const noexcept { return holder_.has_value(); }
-
  private:
   [[nodiscard]] static constexpr os::nanos rest_after(os::nanos used, priority level,
                                                       const priority_shares& shares) noexcept {
