@@ -22,7 +22,7 @@ TITLES = {
 
 # The workloads whose ratios make up the geometric mean.
 CORE = "spawn skynet yield pingpong ring spsc mpmc select4 mutex sleep timeout context".split()
-FROZEN = "broker scatter proxy".split()
+FROZEN = "broker scatter proxy builder lockstep".split()
 
 # Programs of their own, and the runtimes that have each.
 EXPERIMENTS = {"periodic": ["weft", "go"], "spinners": ["weft", "go"], "monitor": ["weft"]}

@@ -1,4 +1,4 @@
-# Eight whole programs in one binary. Each is a header, so that weft's own are compiled once.
+# Ten whole programs in one binary. Each is a header, so that weft's own are compiled once.
 weft_benchmark(programs main.cpp weft::weft)
 
 if(WEFT_BUILD_TESTS)

@@ -12,9 +12,11 @@
 #include "common/measure.hpp"
 #include "programs/actors.hpp"
 #include "programs/broker.hpp"
+#include "programs/builder.hpp"
 #include "programs/cache.hpp"
 #include "programs/crawler.hpp"
 #include "programs/divide.hpp"
+#include "programs/lockstep.hpp"
 #include "programs/pipeline.hpp"
 #include "programs/proxy.hpp"
 #include "programs/scatter.hpp"
@@ -31,6 +33,8 @@ constexpr auto specifications = std::to_array<specification>({
     {"broker", 400'000, broker::publishers, "ms"},
     {"scatter", 32'000, scatter::clients, "ms"},
     {"proxy", 8'000, proxy::clients, "ms"},
+    {"builder", 192'000, builder::targets, "ms"},
+    {"lockstep", 1'280'000, lockstep::workers, "ms"},
 });
 
 double launch(workload body, int64_t n) {
@@ -43,8 +47,9 @@ void run_program(std::span<char*> arguments) {
     return;
   }
   const workload_set programs{
-      {"pipeline", pipeline::run}, {"actors", actors::run}, {"cache", cache::run},     {"divide", divide::run},
-      {"crawler", crawler::run},   {"broker", broker::run}, {"scatter", scatter::run}, {"proxy", proxy::run},
+      {"pipeline", pipeline::run}, {"actors", actors::run},     {"cache", cache::run},     {"divide", divide::run},
+      {"crawler", crawler::run},   {"broker", broker::run},     {"scatter", scatter::run}, {"proxy", proxy::run},
+      {"builder", builder::run},   {"lockstep", lockstep::run},
   };
   if (run_workload(arguments, specifications, programs, launch)) {
     print_result(std::string{arguments[1]} + "/peak", peak_mebibytes(), "MiB");

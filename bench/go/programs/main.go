@@ -1,4 +1,4 @@
-// Programs holds eight whole programs. Each follows its namesake in ../../programs, which describes it, step by
+// Programs holds ten whole programs. Each follows its namesake in ../../programs, which describes it, step by
 // step; change both or neither.
 package main
 
@@ -19,6 +19,8 @@ var programs = []harness.Workload{
 	{"broker", broker, 400_000, publishers, "ms"},
 	{"scatter", scatter, 32_000, scatterClients, "ms"},
 	{"proxy", proxy, 8_000, proxyClients, "ms"},
+	{"builder", builder, 192_000, targets, "ms"},
+	{"lockstep", lockstep, 1_280_000, lockstepWorkers, "ms"},
 }
 
 func main() {
