@@ -36,9 +36,10 @@ result<datagram> datagram_socket::read_from(const context& ctx, mutable_buffer b
 }
 
 result<std::size_t> datagram_socket::read(const context& ctx, mutable_buffer buffer) const noexcept {
-  const result<datagram> received = read_from(ctx, buffer);
-  if (!received) return std::unexpected{received.error()};
-  return received->size;
+  const result<std::size_t> size =
+      io_.retry(ctx, detail::direction::read, [&](int fd) { return recv(fd, buffer.data(), buffer.size(), 0); });
+  if (size) after_receiving();
+  return size;
 }
 
 result<void> datagram_socket::write_to(const context& ctx, const_buffer data, const address& to) const noexcept {
