@@ -8,6 +8,7 @@
 #include <weft/detail/pollable.hpp>
 #include <weft/goroutine.hpp>
 
+#include "net/poll_log.hpp"
 #include "net/registration.hpp"
 #include "sched/park.hpp"
 #include "sched/spawn.hpp"
@@ -17,11 +18,6 @@ namespace weft::detail {
 namespace {
 
 using poll::descriptor;
-
-bool is_readable(descriptor& record) noexcept {
-  const pin pinned{&record};
-  return net::is_ready_now(pinned.number(), direction::read).value_or(true);
-}
 
 // It holds a reference to the record.
 class dormant_call {
@@ -80,7 +76,7 @@ class dormant_call {
 
   void forget_stale_edges() noexcept {
     const std::uint32_t edges = net::under_lock(record_, [this] { return side_.edges; });
-    if (!is_readable(record_)) net::under_lock(record_, [&] { edges_seen_ = edges; });
+    if (!net::is_readable_now(&record_)) net::under_lock(record_, [&] { edges_seen_ = edges; });
   }
 
   // Returns is_due(), and then has dropped the reference.
@@ -133,7 +129,7 @@ void go_when_readable(descriptor* record, std::move_only_function<void()> body) 
     has_had_no_edge = std::exchange(side.edges_at_rest, edges) == edges;
     return side.ready || side.taken;
   });
-  if (may_have_data && is_readable(*record)) return go(std::move(body));
+  if (may_have_data && net::is_readable_now(record)) return go(std::move(body));
   auto waiting = std::make_unique<dormant_call>(*record, edges, has_had_no_edge, std::move(body));
   net::under_lock(*record, [record] { ++record->references; });
   dormant_call::launch(std::move(waiting));

@@ -139,7 +139,6 @@ result<file> file::adopt(int fd) {
   detail::file_descriptor owned{fd};
   struct stat status{};
   if (fstat(fd, &status) != 0) return system_failure(errno);
-  const int flags = fcntl(fd, F_GETFL);
   file made;
   if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode) && !S_ISBLK(status.st_mode)) {
     // Only epoll knows which devices it takes, and a refusal closes the descriptor: so it is asked with a duplicate.
@@ -153,10 +152,9 @@ result<file> file::adopt(int fd) {
       return made;
     }
     if (!is_device || stream.error() != std::errc::operation_not_permitted) return std::unexpected{stream.error()};
-    fcntl(fd, F_SETFL, flags);
   }
   fcntl(fd, F_SETFD, FD_CLOEXEC);
-  made.disk_.reset(new detail::disk_file{std::move(owned), flags});
+  made.disk_.reset(new detail::disk_file{std::move(owned), fcntl(fd, F_GETFL)});
   return made;
 }
 

@@ -1,4 +1,4 @@
-// The owner of a bare descriptor, for the time before it becomes a file or goes to a child process.
+// The owner of a bare descriptor, for the time before it becomes a file or a socket, or goes to a child process.
 #pragma once
 
 #include <fcntl.h>

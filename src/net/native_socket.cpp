@@ -1,11 +1,9 @@
-// Opening sockets. Each is registered only once it listens or has begun to connect: before that, epoll would report
-// it as hung up.
+// Opening and inspecting sockets. Each is registered only once it listens or has begun to connect: before that, epoll
+// would report it as hung up.
 #include "net/native_socket.hpp"
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <sys/un.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <limits>
@@ -13,6 +11,7 @@
 #include <weft/timer.hpp>
 
 #include "net/endpoint.hpp"
+#include "net/file_descriptor.hpp"
 #include "net/registration.hpp"
 #include "os/log.hpp"
 
@@ -30,17 +29,12 @@ class fresh_socket {
   fresh_socket(const address& like, int type) noexcept
       : fd_(socket(like.native()->sa_family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)),
         kind_(kind_of_own(like.family(), type)) {}
-  fresh_socket(const fresh_socket&) = delete;
-  fresh_socket& operator=(const fresh_socket&) = delete;
-  ~fresh_socket() {
-    if (fd_ >= 0) ::close(fd_);
-  }
 
-  [[nodiscard]] int fd() const noexcept { return fd_; }
-  [[nodiscard]] result<pollable> enrol() noexcept { return pollable::adopt_prepared(std::exchange(fd_, -1), kind_); }
+  [[nodiscard]] int fd() const noexcept { return fd_.get(); }
+  [[nodiscard]] result<pollable> enrol() noexcept { return pollable::adopt_prepared(fd_.release(), kind_); }
 
  private:
-  int fd_;
+  detail::file_descriptor fd_;
   detail::descriptor_kind kind_;
 };
 
@@ -183,10 +177,7 @@ result<pollable> adopt_socket(int fd, socket_role role) noexcept {
 
 address basic_socket::local_address() const noexcept { return own_address(io_); }
 
-bool basic_socket::is_readable() const noexcept {
-  const detail::pin pinned{io_};
-  return pinned.number() < 0 || is_ready_now(pinned.number(), detail::direction::read).value_or(true);
-}
+bool basic_socket::is_readable() const noexcept { return is_readable_now(io_.record()); }
 
 result<void> basic_socket::set_option(int level, int name, int value) const noexcept {
   return io_.control([=](int fd) { return set_int_option(fd, level, name, value); });

@@ -12,6 +12,7 @@
 #include <weft/detail/waitable.hpp>
 #include <weft/goroutine.hpp>
 
+#include "net/poll_log.hpp"
 #include "net/registration.hpp"
 #include "os/log.hpp"
 

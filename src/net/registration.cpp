@@ -1,30 +1,13 @@
-// The debug log, the move between groups, and the question to the kernel.
+// The move between groups, and the question to the kernel.
 #include "net/registration.hpp"
 
 #include <poll.h>
-
-#include <weft/goroutine.hpp>
 
 #include "os/log.hpp"
 
 namespace weft::net {
 
 using detail::direction;
-
-void log_poll(std::string_view event, int number, std::uint64_t goroutine) noexcept {
-  if (const detail::race::hidden hidden; !logs_polls()) return;
-  (os::message{} << "netpoll: " << event << " fd " << number << " goroutine " << goroutine).print();
-}
-
-void log_poll(std::string_view event, int number) noexcept { log_poll(event, number, goroutine_id()); }
-
-void log_wait(direction way, int number) noexcept {
-  log_poll(way == direction::read ? "wait read" : "wait write", number);
-}
-
-void log_wake(direction way, int number) noexcept {
-  log_poll(way == direction::read ? "wake read" : "wake write", number);
-}
 
 void watch_in_own_group(detail::thread_state& thread, poll::descriptor& record) noexcept {
   if (!is_watched_by_other_group(thread, record)) return;
@@ -41,6 +24,11 @@ result<bool> is_ready_now(int number, direction way) noexcept {
   }
   if (number < 0 || (question.revents & POLLNVAL) != 0) return detail::system_failure(EBADF);
   return question.revents != 0;
+}
+
+bool is_readable_now(poll::descriptor* record) noexcept {
+  const detail::pin pinned{record};
+  return pinned.number() < 0 || is_ready_now(pinned.number(), direction::read).value_or(true);
 }
 
 }  // namespace weft::net

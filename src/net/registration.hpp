@@ -1,25 +1,18 @@
-// What the ways of waiting for a descriptor share: registering it, asking the kernel about it, and the debug log.
+// What the ways of waiting for a descriptor share: registering it with a group's poller, and asking the kernel about
+// it.
 #pragma once
 
-#include <string_view>
-
+#include "net/poll_log.hpp"
 #include "poll/registry.hpp"
 #include "sched/group.hpp"
 #include "sched/lifetime.hpp"
 
 namespace weft::net {
 
-[[nodiscard]] inline bool logs_polls() noexcept { return sched::debug_settings().netpolldebug != 0; }
-
-// Prints "netpoll: EVENT fd N goroutine N" if netpolldebug is set. Call outside a scope.
-void log_poll(std::string_view event, int number) noexcept;
-// The same on behalf of another goroutine, inside a scope or not.
-void log_poll(std::string_view event, int number, std::uint64_t goroutine) noexcept;
-void log_wait(detail::direction way, int number) noexcept;
-void log_wake(detail::direction way, int number) noexcept;
-
 // Whether poll() reports the number as ready, hung up or in error. EBADF if it is not open.
 [[nodiscard]] result<bool> is_ready_now(int number, detail::direction way) noexcept;
+// Whether a read would return at once, as it does if the record is closed or null.
+[[nodiscard]] bool is_readable_now(poll::descriptor* record) noexcept;
 
 // Relaxed: a hint.
 [[nodiscard]] inline bool is_watched_by_other_group(detail::thread_state& thread,

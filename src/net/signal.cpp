@@ -6,7 +6,6 @@
 // Invariants: `lock` guards all but the flags and the semaphore, and no user code runs under it.
 #include <weft/signal.hpp>
 
-#include <pthread.h>
 #include <semaphore.h>
 
 #include <algorithm>
@@ -14,10 +13,11 @@
 #include <atomic>
 #include <bitset>
 #include <mutex>
-#include <thread>
+#include <system_error>
 #include <vector>
 
 #include "os/log.hpp"
+#include "os/thread.hpp"
 
 namespace weft {
 
@@ -87,23 +87,20 @@ class signal_relay {
     return all;
   }
 
+  // Every signal is blocked on it, so it takes none that the program waits for elsewhere.
   void start_thread() {
-    // It inherits a full mask, so that it takes no signal that the program waits for elsewhere.
-    struct all_blocked {
-      all_blocked() noexcept {
-        sigset_t all;
-        sigfillset(&all);
-        pthread_sigmask(SIG_SETMASK, &all, &before);
-      }
-      ~all_blocked() { pthread_sigmask(SIG_SETMASK, &before, nullptr); }
-      sigset_t before;
-    } const blocked;
-    std::thread{[this] { relay(); }}.detach();
+    const auto body = [](void* self) -> void* {
+      static_cast<signal_relay*>(self)->relay();
+      return nullptr;
+    };
+    if (const int error = os::start_thread(body, this)) {
+      throw std::system_error{error, std::system_category(), "weft: cannot start the thread that passes signals on"};
+    }
     running_ = true;
   }
 
   void relay() {
-    pthread_setname_np(pthread_self(), "weft-signals");
+    os::name_this_thread("weft-signals");
     for (;;) {
       sem_wait(&news);
       std::unique_lock guard{lock_};

@@ -4,6 +4,7 @@
 
 #include <weft/detail/waitable.hpp>
 
+#include "net/poll_log.hpp"
 #include "net/registration.hpp"
 
 namespace weft {

@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <random>
 
-#include "support/harness.hpp"
+#include "net/loopback.hpp"
 
 namespace weft_test {
 namespace {
@@ -63,12 +63,6 @@ std::vector<std::string> lines_of(std::string_view text, std::size_t piece, std:
     lines.emplace_back(line ? **line : "(too long)");
   }
   return lines;
-}
-
-std::string numbered_text(std::size_t size) {
-  std::string text;
-  while (text.size() < size) text += std::to_string(text.size()) + ' ';
-  return text;
 }
 
 class scratch_folder {
