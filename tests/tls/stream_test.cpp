@@ -75,7 +75,9 @@ GOROUTINE_TEST(tls_stream, vectored_parts_arrive_in_order_and_small_ones_share_a
   EXPECT_TRUE(read_to_end(pair.server) == text);
 
   const shaken_pair small;
-  must(small.client.write_vectored({"ab", "", "cd", "e"}));
+  std::size_t sent = 0;
+  must(small.client.write_vectored({}, {"ab", "", "cd", "e"}, sent));
+  EXPECT_EQ(sent, 5);
   EXPECT_EQ(read_some(small.server.socket()).size(), 5 + 5 + 1 + 16);  // header, text, type and tag
 }
 

@@ -84,6 +84,10 @@ class conn {
   }
   [[nodiscard]] result<void> write_vectored(const context& ctx, std::span<const const_buffer> parts,
                                             std::size_t& sent) const;
+  [[nodiscard]] result<void> write_vectored(const context& ctx, std::initializer_list<const_buffer> parts,
+                                            std::size_t& sent) const {
+    return write_vectored(ctx, std::span{parts}, sent);
+  }
 
   // Sends close_notify, waiting as a write does. The peer reads the end of the stream; this side can still read.
   result<void> close_write(const context& ctx = {}) const;  // NOLINT(modernize-use-nodiscard): as net's
