@@ -1,8 +1,6 @@
 // The steps of one request on one connection, the retry on a stale one, and what becomes of the connection.
 #include "client_exchange.hpp"
 
-#include <array>
-
 #include <weft/select.hpp>
 
 namespace weft::http {
@@ -136,10 +134,7 @@ std::unexpected<std::error_code> client_exchange::fail(std::error_code error) {
 void client_exchange::close() {
   if (lease_ && !failure_) {
     message_reader& reader = (*lease_)->reader;
-    std::array<char, 1024> unwanted;
-    while (reader.parse_body(unwanted).value_or(0) != 0) {
-    }
-    if (reader.is_done()) conclude();
+    if (reader.drop_buffered_body() && reader.is_done()) conclude();
   }
   upload_.reset();
   lease_.reset();

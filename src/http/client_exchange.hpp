@@ -6,7 +6,6 @@
 
 #include <memory>
 #include <optional>
-#include <string>
 
 #include "client_message.hpp"
 #include "client_upload.hpp"

@@ -5,8 +5,8 @@
 // head has come; lock_ orders those two.
 #pragma once
 
-#include <mutex>
-#include <string>
+#include <exception>
+#include <string_view>
 
 #include <weft/detail/thread_mutex.hpp>
 #include <weft/future.hpp>

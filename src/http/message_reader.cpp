@@ -2,6 +2,7 @@
 #include "message_reader.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <span>
 
@@ -80,6 +81,14 @@ result<std::size_t> message_reader::parse_body(mutable_buffer buffer) {
   }
   if (failure_ && room.size() == buffer.size()) return std::unexpected{failure_};
   return buffer.size() - room.size();
+}
+
+result<void> message_reader::drop_buffered_body() {
+  for (std::array<char, 1024> dropped;;) {
+    const result<std::size_t> count = parse_body(dropped);
+    if (!count) return std::unexpected{count.error()};
+    if (*count == 0) return {};
+  }
 }
 
 result<std::size_t> message_reader::read_body(const context& ctx, const transport& from, mutable_buffer buffer) {

@@ -35,6 +35,8 @@ class message_reader {
   [[nodiscard]] result<std::size_t> read_body(const context& ctx, const transport& from, mutable_buffer buffer);
   // The same from what is buffered alone, so 0 may also mean that more must come.
   [[nodiscard]] result<std::size_t> parse_body(mutable_buffer buffer);
+  // Parses as much of the body as is buffered, and drops it.
+  [[nodiscard]] result<void> drop_buffered_body();
 
   // Reads from the transport once, and returns how many bytes that added; 0 is the end of the stream.
   [[nodiscard]] result<std::size_t> fill(const context& ctx, const transport& from);

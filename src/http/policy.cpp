@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "route_pattern.hpp"
 #include "text.hpp"
 
 namespace weft::http {
@@ -23,14 +24,11 @@ struct route_rule {
 };
 
 route_rule parse(const route_priority& given) {
-  const std::string_view text = trim(given.route);
-  const std::size_t slash = text.find('/');
-  std::string method{trim(text.substr(0, slash))};
-  if (slash == std::string_view::npos || (!method.empty() && !is_token(method))) {
+  auto [method, path] = route_pattern::split(given.route);
+  if (path.empty() || (!method.empty() && !is_token(method))) {
     throw usage_error{"weft: the route \"" + given.route + "\" must be a path, or a method and a path"};
   }
-  for (char& letter : method) letter = to_upper(letter);
-  return {std::move(method), std::string{text.substr(slash)}, given.level};
+  return {std::move(method), std::string{path}, given.level};
 }
 
 // Its value is empty if it is one word.
@@ -60,8 +58,8 @@ void check_tags(const std::vector<tagged_group>& groups) {
     if (tag.name.empty() || (tag.value.empty() && each.tag.contains(':')) || each.tag.contains(',')) {
       throw usage_error{"weft: the tag \"" + each.tag + "\" must be name:value or one word, with no comma"};
     }
-    if (std::ranges::count_if(groups, [&](const tagged_group& other) { return is_same(split_tag(other.tag), tag); }) >
-        1) {
+    const auto has_this_tag = [&](const tagged_group& other) { return is_same(split_tag(other.tag), tag); };
+    if (std::ranges::count_if(groups, has_this_tag) > 1) {
       throw usage_error{"weft: the tag \"" + each.tag + "\" is given twice"};
     }
   }

@@ -2,8 +2,8 @@
 #include <weft/http/query.hpp>
 
 #include <algorithm>
-#include <charconv>
 
+#include "os/text.hpp"
 #include "text.hpp"
 
 namespace weft::http {
@@ -17,11 +17,9 @@ bool append_decoded(std::string& to, std::string_view text, char plus) {
       to += text.front() == '+' ? plus : text.front();
       continue;
     }
-    unsigned char byte = 0;
-    const std::string_view digits = text.substr(1, 2);
-    const bool is_escape =
-        digits.size() == 2 && std::from_chars(digits.begin(), digits.end(), byte, 16).ptr == digits.end();
-    to += is_escape ? static_cast<char>(byte) : '%';
+    const std::optional<unsigned char> byte = os::whole_number<unsigned char>(text.substr(1, 2), 16);
+    const bool is_escape = byte && text.size() > 2;
+    to += is_escape ? static_cast<char>(*byte) : '%';
     text.remove_prefix(is_escape ? 2 : 0);
     is_well_formed &= is_escape;
   }

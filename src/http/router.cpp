@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include "route_pattern.hpp"
 #include "text.hpp"
 
 namespace weft::http {
@@ -70,9 +71,8 @@ std::string cleaned(std::string_view path) {
 }
 
 void redirect_to(std::string_view path, const request& in, response_writer& out) {
-  std::string location;
   // A browser reads "/\host" as "//host".
-  for (const char& letter : path) location += letter == '\\' ? "%5C" : std::string_view{&letter, 1};
+  std::string location = replaced(path, '\\', "%5C");
   if (!in.raw_query().empty()) location.append("?").append(in.raw_query());
   static_cast<void>(out.redirect(location, 307));
 }
@@ -193,14 +193,12 @@ router::router()
 
 router& router::handle(std::string_view pattern, const handler& serve) {
   pattern = trim(pattern);
-  const std::size_t path_start = std::min(pattern.find('/'), pattern.size());
-  const std::string_view path = pattern.substr(path_start);
+  const auto [method, path] = route_pattern::split(pattern);
   const std::vector<step> steps = parse_path(pattern, path);
-  std::string method{trim(pattern.substr(0, path_start))};
-  if (path_start != 0 && (!is_token(method) || method.size() == path_start)) {
+  const bool has_space = method.size() + path.size() != pattern.size();
+  if (!method.empty() && !(is_token(method) && has_space)) {
     refuse(pattern, R"(must be "/path" or "METHOD /path")");
   }
-  for (char& letter : method) letter = to_upper(letter);
 
   std::size_t index = 0;
   for (const step& each : steps) {
@@ -246,8 +244,8 @@ void router::operator()(request& in, response_writer& out) const {
       is_routable(in) ? search{*this, in.method()}.below(0, {in.raw_path(), in.path()}) : nullptr;
   in.route_ = found != nullptr ? std::string_view{found->path} : "";
   if (found != nullptr) return found->wrapped(in, out);
-  with_middleware([this](request& unmatched, response_writer& answer) { answer_unmatched(unmatched, answer); })(in,
-                                                                                                                out);
+  const handler fallback = with_middleware(std::bind_front(&router::answer_unmatched, this));
+  fallback(in, out);
 }
 
 void router::answer_unmatched(request& in, response_writer& out) const {

@@ -152,11 +152,8 @@ result<std::size_t> server_request::read_some(const weft::context& ctx, mutable_
 bool server_request::can_skip_body() {
   if (body_fault()) return false;
   if (reader_.is_done()) return true;
-  std::array<char, 1024> dropped;
-  result<std::size_t> count = 1;
-  while (count.value_or(0) != 0) count = reader_.parse_body(dropped);
-  if (!count) {
-    note_body_fault(count.error());
+  if (const result<void> dropped = reader_.drop_buffered_body(); !dropped) {
+    note_body_fault(dropped.error());
     return false;
   }
   return reader_.is_done() || (size().has_value() && reader_.plain_bytes() <= most_skipped);

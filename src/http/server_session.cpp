@@ -1,10 +1,6 @@
 // Reading requests, calling the handler, and deciding what the client gets when something goes wrong.
 #include "server_session.hpp"
 
-#include <sched.h>
-
-#include <exception>
-
 #include <weft/http/error.hpp>
 #include <weft/priority.hpp>
 
@@ -172,38 +168,7 @@ void server_session::report(const request* in, std::chrono::nanoseconds duration
                               .duration = duration,
                               .error = error});
   } catch (...) {
-    server_.log("the observer threw " + describe_exception());
-  }
-}
-
-session_pool::~session_pool() {
-  for (shelf& each : shelves_) {
-    for (std::atomic<server_session*>& slot : each.slots) delete slot.load();
-  }
-}
-
-session_pool::shelf& session_pool::nearest() noexcept {
-  return shelves_[static_cast<std::size_t>(sched_getcpu()) % shelves_.size()];
-}
-
-// The relaxed loads only spare the exchanges that would fail.
-std::unique_ptr<server_session> session_pool::take(const server_state& server) {
-  for (std::atomic<server_session*>& slot : nearest().slots) {
-    if (slot.load(std::memory_order_relaxed) == nullptr) continue;
-    // Acquire: pairs with give_back(), and sees all that the last user did.
-    std::unique_ptr<server_session> spare{slot.exchange(nullptr, std::memory_order_acquire)};
-    if (spare) return spare;
-  }
-  return std::make_unique<server_session>(server);
-}
-
-void session_pool::give_back(std::unique_ptr<server_session> session) noexcept {
-  if (!session->is_worth_keeping()) return;
-  for (std::atomic<server_session*>& slot : nearest().slots) {
-    if (slot.load(std::memory_order_relaxed) != nullptr) continue;
-    // Pairs with take(), and with another give_back() whose session this one displaces.
-    session.reset(slot.exchange(session.release(), std::memory_order_acq_rel));
-    return;
+    server_.log_exception("the observer threw ");
   }
 }
 

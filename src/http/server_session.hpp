@@ -4,10 +4,9 @@
 // buffer, and a server in its steady state allocates none.
 #pragma once
 
-#include <array>
-#include <atomic>
+#include <chrono>
+#include <concepts>
 #include <cstdint>
-#include <memory>
 
 #include "message_reader.hpp"
 #include "server_output.hpp"
@@ -59,27 +58,6 @@ class server_session {
   server_output output_;
   server_request request_;
   server_response response_;
-};
-
-// A few spare sessions for each CPU. Any goroutine may use it, and none waits.
-class session_pool {
- public:
-  session_pool() noexcept = default;
-  session_pool(const session_pool&) = delete;
-  session_pool& operator=(const session_pool&) = delete;
-  ~session_pool();
-
-  [[nodiscard]] std::unique_ptr<server_session> take(const server_state& server);
-  void give_back(std::unique_ptr<server_session> session) noexcept;
-
- private:
-  struct alignas(64) shelf {
-    std::array<std::atomic<server_session*>, 8> slots{};
-  };
-
-  [[nodiscard]] shelf& nearest() noexcept;
-
-  std::array<shelf, 32> shelves_;
 };
 
 }  // namespace weft::http

@@ -15,7 +15,7 @@
 
 #include "server_connection.hpp"
 #include "server_metrics.hpp"
-#include "server_session.hpp"
+#include "session_pool.hpp"
 
 namespace weft::http {
 

@@ -3,10 +3,12 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
+
+#include "os/text.hpp"
 
 namespace weft::http {
 
@@ -67,12 +69,16 @@ constexpr std::string_view take_until(std::string_view& text, char separator) no
   return first;
 }
 
+[[nodiscard]] inline std::string replaced(std::string_view text, char unwanted, std::string_view substitute) {
+  std::string copy;
+  while (text.contains(unwanted)) copy.append(take_until(text, unwanted)).append(substitute);
+  copy += text;
+  return copy;
+}
+
 // Empty unless it is all decimal digits, and fits.
 [[nodiscard]] inline std::optional<std::uint64_t> parse_decimal(std::string_view text) noexcept {
-  std::uint64_t number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  if (error != std::errc{} || end != text.end()) return std::nullopt;
-  return number;
+  return os::whole_number<std::uint64_t>(text);
 }
 
 }  // namespace weft::http

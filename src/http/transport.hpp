@@ -16,7 +16,6 @@ namespace weft::http {
 
 class transport {
  public:
-  transport() noexcept = default;
   explicit transport(net::stream_conn plain) noexcept : stream_(std::move(plain)) {}
   explicit transport(tls::conn secure) noexcept : stream_(std::move(secure)) {}
 

@@ -1,14 +1,15 @@
 // /debug/pprof/, with Go's parameters and status codes, and /metrics.
-#include <array>
-#include <charconv>
 #include <fstream>
 
 #include <weft/debug.hpp>
 #include <weft/debug/profile.hpp>
 #include <weft/debug/waits.hpp>
+#include <weft/io.hpp>
 #include <weft/metrics.hpp>
 
+#include "../framing.hpp"
 #include "../text.hpp"
+#include "os/text.hpp"
 #include "page_files.hpp"
 #include "routes.hpp"
 
@@ -61,12 +62,9 @@ void serve_command_line(request& /*in*/, response_writer& out) {
 // The program's own server may allow a body of any size.
 std::string addresses_of(request& in) {
   if (in.method() != "POST") return std::string{in.raw_query()};
-  std::string body;
-  std::array<char, 4096> piece;
-  while (const std::size_t count = or_refuse(in.body().read(piece))) {
-    if (body.append(piece.data(), count).size() > most_symbol_bytes) throw refusal{413, "too many addresses"};
-  }
-  return body;
+  result<std::string> body = io::read_all(in.body(), most_symbol_bytes);
+  if (!body && body.error() == std::errc::message_size) throw refusal{413, "too many addresses"};
+  return or_refuse(std::move(body));
 }
 
 // As Go does, it leaves out what is no address of a function.
@@ -77,14 +75,12 @@ void serve_symbols(request& in, response_writer& out) {
   for (std::string_view rest = addresses; !rest.empty() && !ctx.err();) {
     const std::string_view word = http::trim(http::take_until(rest, '+'));
     const bool is_hexadecimal = word.starts_with("0x");
-    std::uintptr_t address = 0;
-    const auto parsed =
-        std::from_chars(word.begin() + (is_hexadecimal ? 2 : 0), word.end(), address, is_hexadecimal ? 16 : 10);
-    if (parsed.ptr != word.end() || address == 0) continue;
+    const std::uintptr_t address =
+        os::whole_number<std::uintptr_t>(word.substr(is_hexadecimal ? 2 : 0), is_hexadecimal ? 16 : 10).value_or(0);
+    if (address == 0) continue;
     const std::string function = symbolize(address).front().function;
     if (function.starts_with("0x") || function.contains("+0x")) continue;
-    std::array<char, 16> digits{};
-    text.append("0x").append(digits.data(), std::to_chars(digits.begin(), digits.end(), address, 16).ptr);
+    http::append_number(text.append("0x"), address, 16);
     text.append(" ").append(function).push_back('\n');
   }
   static_cast<void>(out.send_text(200, text));
