@@ -48,8 +48,9 @@ headers forwarded_fields(const request& in, const proxy_options& options) {
 }
 
 result<response> ask(upstream& backends, request& in, const proxy_options& options) {
+  // To the server, and so to its router, a '#' is a part of the path or the query. In a URL it would cut them short.
   client_request outgoing{.method = std::string{in.method()},
-                          .url = std::string{in.target()},
+                          .url = replaced(in.target(), '#', "%23"),
                           .headers = forwarded_fields(in, options),
                           .follow_redirects = false};
   // With Expect, the back end decides whether the client is to send its body at all.

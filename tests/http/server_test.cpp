@@ -322,6 +322,18 @@ GOROUTINE_TEST(http_server, middleware_wraps_every_answer_and_may_hand_over_to_a
   EXPECT_EQ(client.ask(get_hello).body, "hello");
   EXPECT_EQ(seen.recv(), "/hello 200");
 }
+
+GOROUTINE_TEST(http_server, a_proxy_passes_on_the_whole_target_that_was_routed) {
+  const recorded_server back{[](request& in, response_writer& out) { out.write(in.target()); }};
+  http::upstream backends{{{"http://" + back.server.local_address().to_string() + "/base"}}};
+  http::router routes;
+  routes.handle("/", http::reverse_proxy(backends));
+  const recorded_server front{routes};
+  wire_client client{front};
+  EXPECT_EQ(client.ask(request_head("GET /a%2Fb?c=%20")).body, "/base/a%2Fb?c=%20");
+  EXPECT_EQ(client.ask(request_head("GET /a#b?c#d")).body, "/base/a%23b?c%23d");
+  EXPECT_EQ(client.ask(request_head("GET /..#")).body, "/base/..%23");
+}
 // NOLINTEND(bugprone-unused-return-value)
 
 }  // namespace

@@ -19,8 +19,9 @@ struct proxy_options {
   std::function<void(const request&, std::error_code)> on_error{};
 };
 
-// A handler that sends each request, with its path and query as they came, to `backends`, which must outlive it. Serve
-// it from a router, which keeps ".." from climbing out of a base URL's path.
+// A handler that sends each request to `backends`, which must outlive it. The path and the query stay as they came, but
+// for bytes that a URL may not hold there, which are percent-encoded. Serve it from a router, which keeps ".." from
+// climbing out of a base URL's path.
 //
 // Hop-by-hop fields are dropped in both directions, and X-Forwarded-For, -Host and -Proto are set. Redirects are passed
 // on. Bodies are streamed, but for a request's of at most 64 KiB, which is read first so that it can be sent again.
