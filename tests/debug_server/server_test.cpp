@@ -83,6 +83,8 @@ TEST_F(debug_server, names_the_functions_at_addresses) {
   const auto names_it = ContainsRegex("^num_symbols: 1\n" + address.str() + " [^\n]+\n$");
   EXPECT_THAT(get("/debug/pprof/symbol?" + asked).body, AllOf(names_it, HasSubstr("hot_function")));
   EXPECT_THAT(ask({.method = "POST", .url = url("/debug/pprof/symbol"), .body = asked}).body, names_it);
+  const std::string too_many((1 << 20) + 1, '+');
+  EXPECT_EQ(ask({.method = "POST", .url = url("/debug/pprof/symbol"), .body = too_many}).status, 413);
 }
 
 TEST_F(debug_server, shows_goroutines_and_keeps_their_names_as_text) {
