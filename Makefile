@@ -7,14 +7,16 @@
 #   make reference                 the API reference, from the headers' comments
 #   make scenarios [ARGS=...]      each scheduling policy off and on, against its target
 #   make yardstick                 build build/yardstick
-#   make bench [ARGS=...] [GO=...] compare with Go and Boost.Fiber; see bench/README.md
-#   make bench-net [ARGS=...]      compare echo servers with Go's and a bare loop; also bench-http and bench-file
+#   make bench [ARGS=...] [GO=...] take every figure of docs/performance.md, and rewrite it; see bench/README.md
+#   make bench-net [ARGS=...]      print its sockets' part alone, and build less; also bench-http and bench-file
 #   make format, make lint         apply clang-format; check with clang-format and clang-tidy
 
 DIR = /usr/include
 TOP = 20
 GO ?= go
 JOBS ?= $(shell nproc)
+COMPARE = python3 -B bench/compare.py
+BUILD = cmake --build --preset release --parallel $(JOBS) --target
 SOURCES = $(shell find include src tests examples bench -name '*.[ch]pp')
 
 # Recipes read these from the environment, so that any character may appear in them.
@@ -25,7 +27,7 @@ export DIR TOP GO
 .NOTPARALLEL:
 
 run: configured
-	cmake --build --preset release --parallel $(JOBS) --target wordcount
+	$(BUILD) wordcount
 	@build/release/examples/wordcount -n "$$TOP" -- "$$DIR"
 
 test: test-release
@@ -43,7 +45,7 @@ check-all:
 demo: libraries
 	@scripts/setup gateway
 	cmake -B build/release
-	cmake --build --preset release --parallel $(JOBS) --target gateway-demo
+	$(BUILD) gateway-demo
 	python3 -B examples/gateway/demo.py build/release/examples/gateway
 
 reference:
@@ -51,35 +53,37 @@ reference:
 	scripts/reference
 
 scenarios: go-programs libraries
-	@scripts/setup test
+	@scripts/setup python postgres
 	cmake -B build/release
-	cmake --build --preset release --parallel $(JOBS) --target scenarios
-	sh bench/scenarios/run.sh build/release/bench/scenarios build/go/scenarios $(ARGS)
+	$(BUILD) scenarios
+	$(COMPARE) --print --default policies $(ARGS)
 
 yardstick: libraries
-	cmake --build --preset release --parallel $(JOBS) --target yardstick
+	$(BUILD) yardstick
 	ln -sf release/bench/yardstick build/yardstick
 
-bench: yardstick go-programs
-	@scripts/setup bench
+bench: yardstick go-programs uring
+	@scripts/setup python postgres bench http-load
 	cmake -B build/release -DWEFT_BENCH_BOOST=ON
-	cmake --build --preset release --parallel $(JOBS) --target benchmarks
+	$(BUILD) benchmarks scenarios
 	cmake --preset release -B build/shared -DBUILD_SHARED_LIBS=ON -DWEFT_BUILD_TESTS=OFF -DWEFT_BUILD_EXAMPLES=OFF
 	cmake --build build/shared --parallel $(JOBS) --target yardstick programs operations startup
-	python3 -B bench/compare.py --shared-dir build/shared/bench $(ARGS)
+	$(COMPARE) $(ARGS)
 
 bench-net: go-programs uring
-	cmake --build --preset release --parallel $(JOBS) --target yardstick echo-load epoll-echo uring-echo
-	python3 -B bench/compare_net.py $(ARGS)
+	@scripts/setup python
+	$(BUILD) yardstick echo-load epoll-echo uring-echo
+	$(COMPARE) --print --default sockets $(ARGS)
 
 bench-http: go-programs libraries
-	@scripts/setup bench-http
-	cmake --build --preset release --parallel $(JOBS) --target yardstick epoll-http paced-load http-client
-	python3 -B bench/compare_http.py $(ARGS)
+	@scripts/setup python http-load
+	$(BUILD) yardstick epoll-http paced-load http-client
+	$(COMPARE) --print --default http $(ARGS)
 
 bench-file: uring
-	cmake --build --preset release --parallel $(JOBS) --target file-io
-	build/release/bench/file-io build
+	@scripts/setup python
+	$(BUILD) file-io
+	$(COMPARE) --print --default files $(ARGS)
 
 go-programs:
 	@scripts/check-go "$$GO"
@@ -90,7 +94,6 @@ libraries: configured
 	cmake -B build/release
 
 uring: libraries
-	@scripts/setup bench-net
 	cmake -B build/release -DWEFT_BENCH_URING=ON
 
 format:
@@ -98,7 +101,7 @@ format:
 	@clang-format-19 -i $(SOURCES)
 
 lint:
-	@scripts/setup build libraries gateway reference test bench bench-net format lint
+	@scripts/setup build libraries gateway reference test bench format lint
 	@scripts/check-layers
 	@clang-format-19 --dry-run --Werror $(SOURCES)
 	cmake --preset lint

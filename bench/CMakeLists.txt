@@ -41,7 +41,8 @@ if(WEFT_BUILD_TESTS)
   add_test(NAME yardstick COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/test.sh $<TARGET_FILE:yardstick>)
   add_test(NAME echo_load COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/net/test.sh $<TARGET_FILE:echo-load>
                                   $<TARGET_FILE:yardstick> $<TARGET_FILE:epoll-echo>)
-  set_tests_properties(yardstick echo_load PROPERTIES TIMEOUT 120)
+  add_test(NAME compare COMMAND python3 -B -m unittest test_compare WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(yardstick echo_load compare PROPERTIES TIMEOUT 120)
 endif()
 
 weft_add_folders(*/CMakeLists.txt)

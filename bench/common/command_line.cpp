@@ -89,7 +89,7 @@ bool run_workload(std::span<char*> arguments, std::span<const specification> spe
 }
 
 int run_command(std::span<char*> arguments, const workload_set& workloads, launcher launch, const server_set& servers) {
-  return exit_status("yardstick", "WORKLOAD [N] | list | echo-server PORT | http-server PORT", [&] {
+  return exit_status("yardstick", yardstick_usage, [&] {
     if ((arguments.size() == 2 || arguments.size() == 3) && servers.contains(arguments[1])) {
       servers.at(arguments[1])(parse_port(arguments.size() == 3 ? arguments[2] : ""));
     } else {

@@ -49,6 +49,8 @@ int exit_status(std::string_view program, std::string_view usage, const std::fun
 bool run_workload(std::span<char*> arguments, std::span<const specification> specifications,
                   const workload_set& workloads, launcher launch);
 
+inline constexpr std::string_view yardstick_usage = "WORKLOAD [N] | list | echo-server PORT | http-server PORT";
+
 // The whole of a yardstick's main. Returns the exit status.
 int run_command(std::span<char*> arguments, const workload_set& workloads, launcher launch,
                 const server_set& servers = {});

@@ -63,8 +63,8 @@ thread_usage watch_thread(std::string_view name, duration length) {
   return {after.watched - before.watched, after.running - before.running, after.times_run - before.times_run};
 }
 
-void print_result(std::string_view name, double value, std::string_view unit) {
-  std::cout << name << ' ' << std::fixed << std::setprecision(1) << value << ' ' << unit << '\n';
+void print_result(std::string_view name, double value, std::string_view unit, int decimals) {
+  std::cout << name << ' ' << std::fixed << std::setprecision(decimals) << value << ' ' << unit << '\n';
 }
 
 [[gnu::noinline]] std::uint64_t churn(std::uint64_t x) {

@@ -53,8 +53,8 @@ struct thread_usage {
 // Sleeps for `length`, and returns what this process's thread of that name used meanwhile.
 thread_usage watch_thread(std::string_view name, duration length);
 
-// Prints "NAME VALUE UNIT", the one form of output that compare.py reads.
-void print_result(std::string_view name, double value, std::string_view unit);
+// Prints "NAME VALUE UNIT", the form of output that compare.py reads.
+void print_result(std::string_view name, double value, std::string_view unit, int decimals = 1);
 
 constexpr int64_t fanout_width = 100;
 

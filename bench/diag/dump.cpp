@@ -45,8 +45,8 @@ int main() {
     started.add(crowd);
     for (int i = 0; i < crowd; ++i) weft::go([&] { await_gate(started, gate); });
     started.wait();
-    time_dump("first_dump");
-    time_dump("dump");
+    time_dump("dump/first");
+    time_dump("dump/later");
 
     std::atomic<bool> done = false;
     std::vector<weft::future<bench::duration>> watchers(static_cast<std::size_t>(weft::max_procs()));
@@ -56,6 +56,6 @@ int main() {
     done.store(true);
     bench::duration longest{};
     for (auto& each : watchers) longest = std::max(longest, each.get());
-    bench::print_result("stall", bench::milliseconds(longest), "ms");
+    bench::print_result("dump/longest-stall", bench::milliseconds(longest), "ms");
   });
 }

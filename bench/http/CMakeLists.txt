@@ -1,9 +1,9 @@
-# The yardstick's `http-server`, and the programs that compare_http.py runs beside it.
+# The yardstick's `http-server` and its tools, which need the same libraries, and the programs that run beside it.
 if(NOT TARGET weft::http OR NOT TARGET weft::profiling)
   return()
 endif()
 
-target_sources(yardstick PRIVATE hello_server.cpp)
+target_sources(yardstick PRIVATE hello_server.cpp ../diag/tool.cpp)
 target_link_libraries(yardstick PRIVATE weft::http)
 target_compile_definitions(yardstick PRIVATE WEFT_BENCH_HTTP)
 

@@ -1,4 +1,4 @@
--- wrk's script for compare_http.py. Its arguments: the requests in each write, and the bytes to POST, or 0 to GET.
+-- wrk's script for http_load.py. Its arguments: the requests in each write, and the bytes to POST, or 0 to GET.
 
 function init(arguments)
   local body_size = tonumber(arguments[2])

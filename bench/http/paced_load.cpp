@@ -77,7 +77,7 @@ class paced_load {
 };
 
 void measure(std::span<char*> arguments) {
-  if (arguments.size() != 5) throw std::invalid_argument{"usage: paced-load PORT CONNECTIONS RATE MS"};
+  if (arguments.size() != 5) throw std::invalid_argument{"wrong number of arguments"};
   const int64_t rate = parse_size(arguments[3], 1);
   const int64_t requests = std::max<int64_t>(1, rate * parse_size(arguments[4], 1) / 1000);
   const duration interval = duration{std::chrono::seconds{1}} / rate;
@@ -90,4 +90,6 @@ void measure(std::span<char*> arguments) {
 }  // namespace
 }  // namespace bench
 
-int main(int argc, char** argv) { return bench::run_client("paced-load", bench::measure, {argv, argv + argc}); }
+int main(int argc, char** argv) {
+  return bench::exit_status("paced-load", "PORT CONNECTIONS RATE MS", [=] { bench::measure({argv, argv + argc}); });
+}

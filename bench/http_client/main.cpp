@@ -1,8 +1,6 @@
-// Fetches one URL from several goroutines for a while, and prints the rate. go/httpclient is its twin.
+// Fetches one URL from several goroutines for a while, and prints the rate. go/http-client is its twin.
 #include <atomic>
 #include <chrono>
-#include <cstdio>
-#include <ctime>
 #include <stdexcept>
 #include <string>
 
@@ -10,14 +8,12 @@
 #include <weft/weft.hpp>
 
 #include "common/command_line.hpp"
+#include "common/measure.hpp"
+#include "weft/must.hpp"
 
 namespace {
 
-template <class T>
-T must(weft::result<T> outcome) {
-  if (!outcome) throw std::system_error{outcome.error()};
-  return std::move(*outcome);
-}
+using bench::must;
 
 std::int64_t fetch_until(const weft::http::client& client, const std::string& url, weft::time_point end) {
   std::string buffer(32 << 10, '\0');
@@ -38,30 +34,22 @@ void measure(const std::string& url, std::int64_t connections, std::chrono::seco
   const weft::http::client client{options};
 
   std::atomic<std::int64_t> total = 0;
-  const std::clock_t cpu_start = std::clock();
+  const bench::duration cpu_start = bench::cpu_time();
   const weft::time_point start = weft::now();
   weft::task_group group;
   for (std::int64_t i = 0; i != connections; ++i) group.go([&] { total += fetch_until(client, url, start + length); });
   group.wait();
-  const auto requests = static_cast<double>(total);
-  std::printf("client/rate %.0f req/s\n", requests / std::chrono::duration<double>{weft::now() - start}.count());
-  std::printf("client/per_cpu %.0f req/cpu-s\n",
-              requests * CLOCKS_PER_SEC / static_cast<double>(std::clock() - cpu_start));
+  bench::print_result("client/rate", bench::per_second(total, weft::now() - start), "req/s");
+  bench::print_result("client/per_cpu", bench::per_second(total, bench::cpu_time() - cpu_start), "req/cpu-s");
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc != 4 && argc != 5) {
-    std::fputs("usage: http-client URL CONNECTIONS SECONDS [CA_FILE]\n", stderr);
-    return 2;
-  }
-  try {
+  return bench::exit_status("http-client", "URL CONNECTIONS SECONDS [CA_FILE]", [=] {
+    if (argc != 4 && argc != 5) throw std::invalid_argument{"wrong number of arguments"};
     weft::run([argv] {
       measure(argv[1], bench::parse_size(argv[2], 1), std::chrono::seconds{bench::parse_size(argv[3], 1)}, argv[4]);
     });
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "http-client: %s\n", error.what());
-    return 1;
-  }
+  });
 }

@@ -112,7 +112,7 @@ class load {
 };
 
 void measure(std::span<char*> arguments) {
-  if (arguments.size() != 6) throw std::invalid_argument{"usage: echo-load PORT SERVER_PID CONNECTIONS BYTES MS"};
+  if (arguments.size() != 6) throw std::invalid_argument{"wrong number of arguments"};
   const auto number = [&](std::size_t index) { return static_cast<std::size_t>(parse_size(arguments[index], 1)); };
   const auto server = static_cast<pid_t>(number(2));
   const duration length = std::chrono::milliseconds{number(5)};
@@ -132,4 +132,7 @@ void measure(std::span<char*> arguments) {
 }  // namespace
 }  // namespace bench
 
-int main(int argc, char** argv) { return bench::run_client("echo-load", bench::measure, {argv, argv + argc}); }
+int main(int argc, char** argv) {
+  return bench::exit_status("echo-load", "PORT SERVER_PID CONNECTIONS BYTES MS",
+                            [=] { bench::measure({argv, argv + argc}); });
+}

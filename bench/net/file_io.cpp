@@ -1,20 +1,19 @@
 // Usage: file-io FOLDER
 // 4 KiB file operations from goroutines, through weft::file and through io_uring, on a scratch file in FOLDER.
-// Prints the wall and CPU time per operation of each, as medians of interleaved rounds.
+// Prints the wall and CPU time per operation of each.
 #include <sys/eventfd.h>
 #include <unistd.h>
 #include <weft/weft.hpp>
 
-#include <algorithm>
 #include <array>
-#include <iostream>
 #include <mutex>
 #include <random>
-#include <vector>
 
+#include "common/command_line.hpp"
 #include "common/measure.hpp"
 #include "net/ring.hpp"
 #include "net/sockets.hpp"
+#include "weft/must.hpp"
 
 namespace bench {
 namespace {
@@ -23,8 +22,7 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t block_words = 512;
 constexpr std::uint64_t file_blocks = 16384;
-constexpr duration round_length = 200ms;
-constexpr std::size_t rounds = 5;
+constexpr duration run_length = 300ms;
 
 // Each holds its own number.
 struct alignas(4096) block {
@@ -32,12 +30,6 @@ struct alignas(4096) block {
 
   std::array<std::uint64_t, block_words> words{};
 };
-
-template <class T>
-T must(weft::result<T> outcome) {
-  if (!outcome) throw std::system_error{outcome.error()};
-  if constexpr (!std::is_void_v<T>) return std::move(*outcome);
-}
 
 struct by_hand_off {
   static void read(const weft::file& file, block& data, std::uint64_t offset) {
@@ -117,12 +109,9 @@ struct job {
   bool writes;
 };
 
-struct costs {
-  std::vector<double> wall;
-  std::vector<double> cpu;
-};
-
-void run_round(auto& way, const job& work, unsigned goroutines, costs& into) {
+template <class Way>
+void measure_way(const std::string& title, const job& work, unsigned goroutines) {
+  Way way;
   std::atomic<int64_t> total{0};
   const duration cpu_before = cpu_time();
   const stopwatch clock;
@@ -132,7 +121,7 @@ void run_round(auto& way, const job& work, unsigned goroutines, costs& into) {
       std::mt19937 random{seed};
       block data;
       int64_t count = 0;
-      for (; clock.elapsed() < round_length; ++count) {
+      for (; clock.elapsed() < run_length; ++count) {
         const std::uint64_t number = random() % file_blocks;
         if (work.writes) {
           data.words.fill(number);
@@ -146,15 +135,11 @@ void run_round(auto& way, const job& work, unsigned goroutines, costs& into) {
     });
   }
   group.wait();
-  into.wall.push_back(ns_per_op(clock.elapsed(), total));
-  into.cpu.push_back(ns_per_op(cpu_time() - cpu_before, total));
-}
-
-void print_medians(const std::string& name, costs measured) {
-  std::ranges::sort(measured.wall);
-  std::ranges::sort(measured.cpu);
-  print_result(name + "/wall", measured.wall[rounds / 2], "ns/op");
-  print_result(name + "/cpu", measured.cpu[rounds / 2], "cpu-ns/op");
+  const duration wall = clock.elapsed();
+  const duration cpu = cpu_time() - cpu_before;
+  const std::string name = work.name + '/' + std::to_string(goroutines) + '/' + title;
+  print_result(name + "/wall", microseconds(wall / total.load()), "us", 3);
+  print_result(name + "/cpu", microseconds(cpu / total.load()), "us", 3);
 }
 
 void measure(const std::string& folder) {
@@ -170,17 +155,8 @@ void measure(const std::string& folder) {
   for (const job& work :
        {job{"cached-read", cached, false}, job{"direct-read", direct, false}, job{"write-fsync", cached, true}}) {
     for (const unsigned goroutines : {1U, 64U}) {
-      costs weft_costs;
-      costs uring_costs;
-      for (std::size_t round = 0; round < rounds; ++round) {
-        by_hand_off hand_off;
-        run_round(hand_off, work, goroutines, weft_costs);
-        by_uring uring;
-        run_round(uring, work, goroutines, uring_costs);
-      }
-      const std::string name = work.name + '/' + std::to_string(goroutines);
-      print_medians(name + "/weft", weft_costs);
-      print_medians(name + "/io_uring", uring_costs);
+      measure_way<by_hand_off>("weft", work, goroutines);
+      measure_way<by_uring>("io_uring", work, goroutines);
     }
   }
 }
@@ -189,11 +165,8 @@ void measure(const std::string& folder) {
 }  // namespace bench
 
 int main(int argc, char** argv) {
-  try {
-    if (argc != 2) throw std::invalid_argument{"usage: file-io FOLDER"};
+  return bench::exit_status("file-io", "FOLDER", [=] {
+    if (argc != 2) throw std::invalid_argument{"wrong number of arguments"};
     weft::run([=] { bench::measure(argv[1]); });
-  } catch (const std::exception& error) {
-    std::cerr << "file-io: " << error.what() << '\n';
-    return 1;
-  }
+  });
 }

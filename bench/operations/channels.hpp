@@ -57,6 +57,17 @@ int64_t stream_out(int64_t n) {
   return right;
 }
 
+inline int64_t stream_range(int64_t n) {
+  const small_chan values{128};
+  weft::go([values, n] {
+    repeat(n, [&] { values.send(mark); });
+    values.close();
+  });
+  int64_t sum = 0;
+  for (const small value : values) sum += value;
+  return sum / mark;
+}
+
 inline int64_t try_both(int64_t n) {
   return repeat(n, [box = small_chan{1}] { return box.try_send(small{mark}) && box.try_recv() == mark; });
 }
@@ -150,6 +161,13 @@ inline int64_t select_timeout(int64_t n) {
   return choose_in_turn(n, inputs, [&] { return weft::select(weft::on_recv(inputs[0]), weft::on_timeout(distant)); });
 }
 
+inline int64_t select_future(int64_t n) {
+  return repeat(n, [ctx = live_context()] {
+    weft::future<small> pending = weft::async(sample<small>);
+    return weft::select(weft::on_ready(pending), weft::on_done(ctx)) == 0 && is_marked(pending.get());
+  });
+}
+
 constexpr auto channel_operations = std::to_array<operation>({
     {"chan/make", [](int64_t n) { return repeat(n, [] { return small_chan{}.capacity() == 0; }); }},
     {"chan/make-128", [](int64_t n) { return repeat(n, [] { return small_chan{128}.capacity() == 128; }); }},
@@ -172,6 +190,7 @@ constexpr auto channel_operations = std::to_array<operation>({
     {"stream/recv-large", stream_in<large>},
     {"stream/recv-move-only", stream_in<move_only>},
     {"stream/send-small", stream_out<small>},
+    {"stream/range", stream_range},
     {"select/2-ready", select_among<2, 1>},
     {"select/8-ready", select_among<8, 1>},
     {"select/list-ready", select_list<1>},
@@ -183,6 +202,7 @@ constexpr auto channel_operations = std::to_array<operation>({
     {"select/send-large", select_send<large>},
     {"select/send-move-only", select_send<move_only>},
     {"select/timeout", select_timeout},
+    {"select/future", select_future},
 });
 
 }  // namespace bench::operations

@@ -24,11 +24,12 @@ bool all_ran(Start start, Join join) {
   return std::ranges::count(ran, true) == batch;
 }
 
-template <class T>
-int64_t go_with(int64_t n) {
+// With options, or with none.
+template <class T, std::same_as<weft::go_options>... Options>
+int64_t go_with(int64_t n, const Options&... options) {
   weft::wait_group group;
   const auto start = [&](bool& flag) {
-    weft::go([&flag, &group, value = sample<T>()] {
+    weft::go(options..., [&flag, &group, value = sample<T>()] {
       flag = is_marked(value);
       group.done();
     });
@@ -90,12 +91,17 @@ inline int64_t read_local(int64_t n) {
   return repeat(n, [&] { return is_marked(*value); });
 }
 
+inline int64_t sleep_in_kernel(int64_t n) {
+  return repeat(n, [] { weft::blocking([] { sleep_thread(moment); }); });
+}
+
 constexpr auto yield_once = [] { weft::yield(); };
 
 constexpr auto goroutine_operations = std::to_array<operation>({
     {"go/small", go_with<small>, batch},
     {"go/large", go_with<large>, batch},
     {"go/move-only", go_with<move_only>, batch},
+    {"go/named", [](int64_t n) { return go_with<small>(n, weft::go_options{.name = "worker"}); }, batch},
     {"async/small", async_get<small>},
     {"async/large", async_get<large>},
     {"async/move-only", async_get<move_only>},
@@ -108,6 +114,7 @@ constexpr auto goroutine_operations = std::to_array<operation>({
     {"wait_group/context", wait_group_context},
     {"task_group/go", task_group_go<0>, batch},
     {"task_group/limited", task_group_go<4>, batch},
+    {"blocking", sleep_in_kernel},
     {"local", read_local},
     {"lock_os_thread", [](int64_t n) { return repeat(n, [] { const weft::os_thread_lock lock; }); }},
     {"goroutine_count", [](int64_t n) { return repeat(n, [] { return weft::goroutine_count() < 1'000'000; }); }},

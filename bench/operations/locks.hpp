@@ -76,6 +76,32 @@ int64_t take_turns(int64_t n, const Context&... ctx) {
   return repeat_beside(n, [&] { play(false); }, [&] { play(true); });
 }
 
+// Starts Crowd waiters, and notifies them all.
+template <int64_t Crowd>
+int64_t notify_crowd(int64_t n) {
+  return repeat_batches(n, Crowd, [] {
+    weft::mutex lock;
+    weft::condition_variable changed;
+    bool is_open = false;
+    weft::wait_group started;
+    weft::wait_group woken;
+    started.add(Crowd);
+    repeat(Crowd, [&] {
+      woken.go([&] {
+        std::unique_lock guard{lock};
+        started.done();
+        changed.wait(guard, [&] { return is_open; });
+      });
+    });
+    started.wait();
+    lock.lock();
+    is_open = true;
+    lock.unlock();
+    changed.notify_all();
+    woken.wait();
+  });
+}
+
 template <std::same_as<weft::context>... Context>
 int64_t permit_alone(int64_t n, const Context&... ctx) {
   weft::semaphore permits{1};
@@ -130,6 +156,7 @@ constexpr auto lock_operations = std::to_array<operation>({
     {"mutex/try", try_lock<weft::mutex, std::unique_lock>},
     {"mutex/context", lock_context},
     {"mutex/contended", lock_beside_writer<weft::mutex, std::lock_guard>},
+    {"recursive_mutex", lock_alone<weft::recursive_mutex, std::lock_guard>},
     {"shared_mutex/write", lock_alone<weft::shared_mutex, std::lock_guard>},
     {"shared_mutex/read", lock_alone<weft::shared_mutex, std::shared_lock>},
     {"shared_mutex/try-write", try_lock<weft::shared_mutex, std::unique_lock>},
@@ -139,6 +166,7 @@ constexpr auto lock_operations = std::to_array<operation>({
     {"condition_variable/notify-nobody", notify_nobody},
     {"condition_variable/turns", take_turns<>},
     {"condition_variable/context", [](int64_t n) { return take_turns(n, live_context()); }},
+    {"condition_variable/notify-1k", notify_crowd<1'000>, 1'000},
     {"semaphore/alone", permit_alone<>},
     {"semaphore/context", [](int64_t n) { return permit_alone(n, live_context()); }},
     {"semaphore/try", try_permit},

@@ -28,6 +28,9 @@ struct operation {
 // A time that never comes during a run.
 constexpr std::chrono::minutes distant{1};
 
+// The shortest wait that still arms a timer.
+constexpr std::chrono::microseconds moment{1};
+
 // How many of n calls return true. A call that returns nothing counts.
 template <std::invocable Step>
 int64_t repeat(int64_t n, Step step) {

@@ -12,9 +12,6 @@
 
 namespace bench::operations {
 
-// The shortest wait that still arms a timer.
-constexpr std::chrono::microseconds moment{1};
-
 inline int64_t read_clock(int64_t n) {
   return repeat(n, [start = weft::now()] { return weft::now() >= start; });
 }
@@ -30,13 +27,18 @@ inline int64_t after_func_fire(int64_t n) {
   });
 }
 
+inline weft::timer make_timer(duration delay) { return weft::timer{delay}; }
+inline weft::func_timer make_call(duration delay) {
+  return weft::after_func(delay, [] {});
+}
+
 // Crowd timers are pending at once.
-template <int64_t Crowd>
+template <int64_t Crowd, auto Make>
 int64_t timer_crowd(int64_t n) {
-  std::vector<weft::timer> timers;
+  std::vector<decltype(Make(distant))> timers;
   return repeat_batches(n, Crowd, [&] {
     timers.clear();
-    for (int64_t i = 0; i < Crowd; ++i) timers.emplace_back(distant + std::chrono::milliseconds{pick(i, Crowd)});
+    for (int64_t i = 0; i < Crowd; ++i) timers.push_back(Make(distant + std::chrono::milliseconds{pick(i, Crowd)}));
     return repeat(Crowd, [each = timers.begin()]() mutable { return each++->stop(); }) == Crowd;
   });
 }
@@ -107,13 +109,15 @@ constexpr auto time_operations = std::to_array<operation>({
     {"timer/make-stop", [](int64_t n) { return repeat(n, [] { return weft::timer{distant}.stop(); }); }},
     {"timer/reset", [](int64_t n) { return repeat(n, [set = weft::timer{distant}] { return set.reset(distant); }); }},
     {"timer/fire", [](int64_t n) { return repeat(n, [] { return weft::timer{moment}.channel().recv(); }); }},
-    {"timer/among-1k", timer_crowd<1'000>, 1'000},
-    {"timer/among-10k", timer_crowd<10'000>, 10'000},
+    {"timer/among-1k", timer_crowd<1'000, make_timer>, 1'000},
+    {"timer/among-10k", timer_crowd<10'000, make_timer>, 10'000},
     {"ticker/make-stop", [](int64_t n) { return repeat(n, [] { weft::ticker{distant}.stop(); }); }},
     {"ticker/reset", ticker_reset},
     {"ticker/tick", [](int64_t n) { return repeat(n, [set = weft::ticker{moment}] { return set.channel().recv(); }); }},
     {"after_func/stop", [](int64_t n) { return repeat(n, [] { return weft::after_func(distant, [] {}).stop(); }); }},
     {"after_func/fire", after_func_fire},
+    {"after_func/among-1k", timer_crowd<1'000, make_call>, 1'000},
+    {"after_func/among-10k", timer_crowd<10'000, make_call>, 10'000},
     {"context/with_cancel", derive_cancel},
     {"context/with_timeout", derive_timeout},
     {"context/with_value-small", derive_value<small>},

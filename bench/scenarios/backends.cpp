@@ -10,6 +10,7 @@
 #include <weft/process.hpp>
 
 #include "open_loop.hpp"
+#include "report.hpp"
 
 namespace {
 
@@ -80,10 +81,9 @@ int main(int argc, char** argv) {
   if (argc == 2 && std::string_view{argv[1]} == "serve") return serve();
   const outcome off = measure({.balancing = {.max_failures = 0}, .max_attempts = 1});
   const outcome on = measure({});
-  bool met = scenario::report(
+  scenario::report(
       {"error in the back ends' shares", "%", off.share_error, on.share_error, "within 1%", on.share_error <= 1});
-  met &= scenario::report(
+  scenario::report(
       {"traffic to a killed back end lasts", "ms", off.leave_ms, on.leave_ms, "under 40 ms", on.leave_ms < 40});
-  met &= scenario::report({"failed", "requests", off.failures, on.failures, "0", on.failures == 0});
-  return met ? 0 : 1;
+  scenario::report({"failed", "requests", off.failures, on.failures, "0", on.failures == 0});
 }

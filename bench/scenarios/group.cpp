@@ -1,11 +1,14 @@
 // A tagged route in its own group beside a noisy route, over HTTP. Usage: scenario-group [GO_PROGRAM]
 // The server is a child process. /check computes for 100 us, 300 times a second. /report computes for 5 ms, and comes
 // in bursts that need three processors of the two that there are.
+#include <cstdio>
+
 #include <weft/http.hpp>
 #include <weft/io.hpp>
 #include <weft/process.hpp>
 
 #include "open_loop.hpp"
+#include "report.hpp"
 #include "work.hpp"
 
 namespace {
@@ -41,8 +44,8 @@ void serve(bool is_dedicated) {
 }
 
 struct figures {
-  double tagged_p99_ms;
-  double noisy_p99_ms;
+  double tagged_p99_ms = scenario::not_measured;
+  double noisy_p99_ms = scenario::not_measured;
 };
 
 figures measure(const std::string& program, const char* mode) {
@@ -68,10 +71,6 @@ figures measure(const std::string& program, const char* mode) {
   return {checks.latency_ms(0.99), reports.latency_ms(0.99)};
 }
 
-void show(const char* what, double off, double on) {
-  std::printf("      %s: off %.5g ms, on %.5g ms\n", what, off, on);
-}
-
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -81,12 +80,11 @@ int main(int argc, char** argv) {
   }
   const figures off = measure("/proc/self/exe", "off");
   const figures on = measure("/proc/self/exe", "on");
-  const bool met = scenario::report({"tagged p99", "ms", off.tagged_p99_ms, on.tagged_p99_ms, "down by at least 80%",
-                                     on.tagged_p99_ms <= 0.2 * off.tagged_p99_ms});
-  show("noisy p99, which pays for it", off.noisy_p99_ms, on.noisy_p99_ms);
-  if (argc > 1) {
-    const figures go_off = measure(argv[1], "off");
-    show("Go's tagged p99, with a locked worker as on", go_off.tagged_p99_ms, measure(argv[1], "on").tagged_p99_ms);
-  }
-  return met ? 0 : 1;
+  const figures go = argc > 1 ? measure(argv[1], "off") : figures{};
+  const figures go_locked = argc > 1 ? measure(argv[1], "on") : figures{};
+  scenario::report({"tagged p99", "ms", off.tagged_p99_ms, on.tagged_p99_ms, "down by at least 80%",
+                    on.tagged_p99_ms <= 0.2 * off.tagged_p99_ms, go.tagged_p99_ms});
+  scenario::report({.what = "tagged p99 with a locked worker", .unit = "ms", .go = go_locked.tagged_p99_ms});
+  scenario::report(
+      {.what = "noisy p99", .unit = "ms", .off = off.noisy_p99_ms, .on = on.noisy_p99_ms, .go = go.noisy_p99_ms});
 }

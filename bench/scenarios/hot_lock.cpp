@@ -1,12 +1,16 @@
 // One hot lock at 1, 2, 16 and 64 processors. Off is std::mutex, and on is weft::mutex.
 // The figure is the most that gets through, so 256 goroutines always have an update to make. Each spends about as
 // long outside the lock as inside it.
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <mutex>
+#include <vector>
 
-#include "open_loop.hpp"
-#include "work.hpp"
+#include <weft/weft.hpp>
+
+#include "common/measure.hpp"
+#include "report.hpp"
 
 namespace {
 
@@ -57,12 +61,11 @@ int main() {
     weft::set_max_procs(procs);
     off.push_back(updates_per_second<std::mutex>());
     on.push_back(updates_per_second<weft::mutex>());
-    std::printf("      %d processors: off %.5g updates/s, on %.5g updates/s\n", procs, off.back(), on.back());
+    scenario::report({"throughput at P = " + std::to_string(procs), "updates/s", off.back(), on.back()});
   }
   const auto last_of_best = [](const std::vector<double>& rates) {
     return 100 * rates.back() / std::ranges::max(rates);
   };
-  const bool met = scenario::report({"throughput at 64 processors", "% of the best", last_of_best(off),
-                                     last_of_best(on), "at least 80%", last_of_best(on) >= 80});
-  return met ? 0 : 1;
+  scenario::report(
+      {"the last against the best", "%", last_of_best(off), last_of_best(on), "at least 80%", last_of_best(on) >= 80});
 }

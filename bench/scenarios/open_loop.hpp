@@ -1,4 +1,4 @@
-// What every scenario loads, measures and reports with.
+// What the scenarios load and measure with.
 // The load is open-loop: requests arrive on a schedule that is fixed beforehand, however slow the answers are, and a
 // latency counts from the scheduled arrival. So a stall of the system, or of the generator, is never left out.
 #pragma once
@@ -10,7 +10,6 @@
 #include <cmath>
 #include <concepts>
 #include <cstdint>
-#include <cstdio>
 #include <random>
 #include <thread>
 #include <utility>
@@ -18,12 +17,13 @@
 
 #include <weft/weft.hpp>
 
+#include "common/measure.hpp"
+
 namespace scenario {
 
-using duration = std::chrono::nanoseconds;
+using bench::duration;
+using bench::milliseconds;
 using seconds = std::chrono::duration<double>;
-
-inline double milliseconds(duration time) { return std::chrono::duration<double, std::milli>{time}.count(); }
 
 // The nearest-rank percentile: 0.99 gives the p99. NaN, which meets no target, if there are no values.
 inline double percentile(std::vector<double> values, double fraction) {
@@ -136,23 +136,5 @@ class open_loop {
   weft::wait_group in_flight_;
   std::thread generator_;
 };
-
-// One figure, with the policy off and on.
-struct comparison {
-  const char* what;
-  const char* unit;
-  double off;
-  double on;
-  const char* target;
-  bool met;
-};
-
-// Prints it on one line, and returns `met`.
-inline bool report(const comparison& figure) {
-  std::printf("%-4s  %s: off %.5g %s, on %.5g %s; target: %s\n", figure.met ? "ok" : "MISS", figure.what, figure.off,
-              figure.unit, figure.on, figure.unit, figure.target);
-  std::fflush(stdout);
-  return figure.met;
-}
 
 }  // namespace scenario

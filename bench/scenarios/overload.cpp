@@ -6,6 +6,7 @@
 #include <weft/admission.hpp>
 
 #include "open_loop.hpp"
+#include "report.hpp"
 #include "weft/load.hpp"
 #include "work.hpp"
 
@@ -71,8 +72,8 @@ figures measure(double peak, duration overload, bool has_deadlines, bool has_pol
   return found;
 }
 
-bool report_recovery(const char* what, const figures& off, const figures& on) {
-  return scenario::report({what, "ms", off.recovery_ms, on.recovery_ms, "within 1 s", on.recovery_ms <= 1000});
+void report_recovery(const char* what, const figures& off, const figures& on) {
+  scenario::report({what, "ms", off.recovery_ms, on.recovery_ms, "within 1 s", on.recovery_ms <= 1000});
 }
 
 }  // namespace
@@ -84,14 +85,13 @@ int main() {
 
   figures off = measure(peak, 1500ms, true, false);
   figures on = measure(peak, 1500ms, true, true);
-  bool met = scenario::report({"goodput with deadlines", "% of peak", 100 * off.goodput / peak, 100 * on.goodput / peak,
-                               "at least 90%", on.goodput >= 0.9 * peak});
-  met &= report_recovery("back to normal with deadlines", off, on);
+  scenario::report({"goodput with deadlines", "% of peak", 100 * off.goodput / peak, 100 * on.goodput / peak,
+                    "at least 90%", on.goodput >= 0.9 * peak});
+  report_recovery("back to normal with deadlines", off, on);
 
   off = measure(peak, 2400ms, false, false);
   on = measure(peak, 2400ms, false, true);
-  met &= scenario::report({"most held without deadlines", "requests", off.most_held, on.most_held,
-                           "at most the bound of 10,000", on.most_held <= 10'000});
-  met &= report_recovery("back to normal without deadlines", off, on);
-  return met ? 0 : 1;
+  scenario::report({"most held without deadlines", "requests", off.most_held, on.most_held,
+                    "at most the bound of 10,000", on.most_held <= 10'000});
+  report_recovery("back to normal without deadlines", off, on);
 }

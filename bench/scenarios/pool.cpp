@@ -2,14 +2,15 @@
 // Reads beside a burst of slow writes, on PostgreSQL: one shared pool of 12 connections, then three tiers of 4.
 #include <libpq-fe.h>
 
-#include <cstdio>
 #include <memory>
 #include <stdexcept>
 #include <vector>
 
 #include <weft/pool.hpp>
 
+#include "common/command_line.hpp"
 #include "open_loop.hpp"
+#include "report.hpp"
 
 namespace {
 
@@ -66,7 +67,7 @@ outcome measure(const char* conninfo, weft::pool_options options, tier for_reads
   return {reads.finish(), writes.finish()};
 }
 
-bool compare(const char* conninfo) {
+void compare(const char* conninfo) {
   const connection setup = connect(conninfo);
   if (!execute(setup.get(),
                "create table orders (id serial primary key, note text);"
@@ -82,22 +83,16 @@ bool compare(const char* conninfo) {
   };
   const double shared = off.reads.latency_ms(0.99);
   const double tiered = on.reads.latency_ms(0.99);
-  const bool is_fast = scenario::report({"read p99 beside slow writes", "ms", shared, tiered,
-                                         "at most a fifth of one shared pool's", tiered <= shared / 5});
-  std::printf("      its price, the write p99: off %.5g ms, on %.5g ms\n", off.writes.latency_ms(0.99),
-              on.writes.latency_ms(0.99));
-  return scenario::report(
-             {"failed", "requests", failures(off), failures(on), "0", failures(off) + failures(on) == 0}) &&
-         is_fast;
+  scenario::report({"read p99 beside slow writes", "ms", shared, tiered, "at most a fifth", tiered <= shared / 5});
+  scenario::report({"write p99", "ms", off.writes.latency_ms(0.99), on.writes.latency_ms(0.99)});
+  scenario::report({"failed", "requests", failures(off), failures(on), "0", failures(off) + failures(on) == 0});
 }
 
 }  // namespace
 
-int main(int argc, char** argv) try {
-  if (argc == 2) return compare(argv[1]) ? 0 : 1;
-  std::fputs("usage: scenario-pool CONNINFO\n", stderr);
-  return 2;
-} catch (const std::exception& error) {
-  std::fprintf(stderr, "scenario-pool: %s\n", error.what());
-  return 2;
+int main(int argc, char** argv) {
+  return bench::exit_status("scenario-pool", "CONNINFO", [=] {
+    if (argc != 2) throw std::invalid_argument{"wrong number of arguments"};
+    compare(argv[1]);
+  });
 }

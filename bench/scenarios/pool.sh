@@ -6,4 +6,4 @@
 
 scenario=$(realpath "$1")
 start_postgres
-PGPASSWORD=$password timeout 60 "$scenario" "$conninfo"
+PGPASSWORD=$password timeout 40 "$scenario" "$conninfo"

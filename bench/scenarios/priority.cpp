@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "open_loop.hpp"
+#include "report.hpp"
 #include "work.hpp"
 
 namespace {
@@ -57,13 +58,9 @@ int main(int argc, char** argv) {
   const figures off = measure(weft::priority::normal, weft::priority::normal);
   const figures on = measure(weft::priority::urgent, weft::priority::batch);
 
-  bool met =
-      scenario::report({"urgent p99", "ms", off.p99_ms, on.p99_ms, "at most a tenth", on.p99_ms <= off.p99_ms / 10});
-  if (const std::optional<double> go = scenario::figure_from_go(argc, argv)) {
-    met &= scenario::report(
-        {"urgent p99, with Go as off", "ms", *go, on.p99_ms, "at most a tenth", on.p99_ms <= *go / 10});
-  }
-  met &= scenario::report(
+  const double go = scenario::figure_from_go(argc, argv);
+  scenario::report({"urgent p99", "ms", off.p99_ms, on.p99_ms, "at most a tenth of off's and Go's",
+                    on.p99_ms <= std::fmin(off.p99_ms, go) / 10, go});
+  scenario::report(
       {"total throughput", "CPUs", off.work_rate, on.work_rate, "within 10%", on.work_rate >= 0.9 * off.work_rate});
-  return met ? 0 : 1;
 }

@@ -6,6 +6,7 @@
 #include <weft/exclusive.hpp>
 
 #include "open_loop.hpp"
+#include "report.hpp"
 #include "weft/load.hpp"
 #include "work.hpp"
 
@@ -48,9 +49,6 @@ int main(int argc, char** argv) {
   const double on = weft::go_exclusive({}, p99_lateness_ms).get();
   load.finish();
 
-  bool met = scenario::report({"p99 lateness", "ms", off, on, "lower", on < off});
-  if (const std::optional<double> go = scenario::figure_from_go(argc, argv)) {
-    met &= scenario::report({"p99 lateness, with Go as off", "ms", *go, on, "at most a fifth", on <= *go / 5});
-  }
-  return met ? 0 : 1;
+  const double go = scenario::figure_from_go(argc, argv);
+  scenario::report({"p99 lateness", "ms", off, on, "below off's and a fifth of Go's", on < std::fmin(off, go / 5), go});
 }

@@ -1,11 +1,9 @@
-// The computing that the scenarios' requests do, and the figures that the Go programs hand them.
+// The computing that the scenarios' requests do.
 #pragma once
 
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
-#include <optional>
-#include <string>
 
 #include "common/measure.hpp"
 
@@ -30,11 +28,6 @@ inline void compute(std::chrono::nanoseconds length) {
     return best;
   }();
   churn(100 * length / hundred);
-}
-
-// The number that run.sh passes as the first argument, if there is one.
-inline std::optional<double> figure_from_go(int argc, char** argv) {
-  return argc > 1 ? std::optional{std::stod(argv[1])} : std::nullopt;
 }
 
 }  // namespace scenario

@@ -13,6 +13,7 @@
 
 #include "common/measure.hpp"
 #include "weft/load.hpp"
+#include "weft/must.hpp"
 
 namespace bench {
 namespace {
@@ -85,9 +86,7 @@ int main() {
     bench::measure("unlocked");
     const weft::os_thread_lock lock;
     bench::measure("locked");
-    if (const auto pinned = weft::pin_to_cpu(bench::first_allowed_cpu()); !pinned) {
-      throw std::system_error{pinned.error(), "cannot pin the job"};
-    }
+    bench::must(weft::pin_to_cpu(bench::first_allowed_cpu()));
     bench::measure("pinned");
   });
 }

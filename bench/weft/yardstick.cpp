@@ -6,13 +6,14 @@
 #include <concepts>
 #include <optional>
 #include <stdexcept>
-#include <system_error>
 #include <utility>
 
 #include "common/command_line.hpp"
 #include "common/workloads.hpp"
+#include "diag/tool.hpp"
 #include "http/hello_server.hpp"
 #include "weft/load.hpp"
+#include "weft/must.hpp"
 
 namespace bench {
 namespace {
@@ -109,13 +110,10 @@ void echo(const weft::net::tcp_conn& conn) {
 
 void serve_echo(std::uint16_t port) {
   weft::run([=] {
-    const auto listener = weft::net::listen("127.0.0.1:" + std::to_string(port));
-    if (!listener) throw std::system_error{listener.error()};
-    announce_server("echo-server", listener->port());
+    const auto listener = must(weft::net::listen("127.0.0.1:" + std::to_string(port)));
+    announce_server("echo-server", listener.port());
     for (;;) {
-      auto accepted = listener->accept();
-      if (!accepted) throw std::system_error{accepted.error()};
-      weft::go([conn = std::move(*accepted)] { echo(conn); });
+      weft::go([conn = must(listener.accept())] { echo(conn); });
     }
   });
 }
@@ -131,6 +129,9 @@ int main(int argc, char** argv) {
   bench::server_set servers{{"echo-server", bench::serve_echo}};
 #ifdef WEFT_BENCH_HTTP
   servers.emplace("http-server", bench::serve_hello);
+  std::shared_ptr<void> tool;
+  if (const int status = bench::exit_status("yardstick", bench::yardstick_usage, [&] { tool = bench::start_tool(); }))
+    return status;
 #endif
   return bench::run_command({argv, argv + argc}, bench::all_workloads(), bench::launch, servers);
 }

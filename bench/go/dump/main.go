@@ -3,11 +3,12 @@
 package main
 
 import (
-	"fmt"
 	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"yardstick/internal/harness"
 )
 
 const crowd = 100_000
@@ -37,7 +38,7 @@ func dump() {
 }
 
 func report(name string, length time.Duration) {
-	fmt.Printf("%s %.3f ms\n", name, length.Seconds()*1000)
+	harness.PrintResult("dump/"+name, harness.Milliseconds(length), "ms")
 }
 
 func main() {
@@ -48,7 +49,7 @@ func main() {
 		go awaitGate(&started, gate)
 	}
 	started.Wait()
-	for _, name := range []string{"first_dump", "dump"} {
+	for _, name := range []string{"first", "later"} {
 		start := time.Now()
 		dump()
 		report(name, time.Since(start))
@@ -66,5 +67,5 @@ func main() {
 	for range runtime.GOMAXPROCS(0) {
 		longest = max(longest, <-gaps)
 	}
-	report("stall", longest)
+	report("longest-stall", longest)
 }

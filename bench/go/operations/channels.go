@@ -80,6 +80,20 @@ func streamOut(n int) int {
 	return sum / mark
 }
 
+func streamRange(n int) int {
+	values, sum := make(chan int, 128), 0
+	go func() {
+		for range n {
+			values <- mark
+		}
+		close(values)
+	}()
+	for value := range values {
+		sum += value
+	}
+	return sum / mark
+}
+
 func trySend[T any](out chan<- T, value T) bool {
 	select {
 	case out <- value:
@@ -89,12 +103,12 @@ func trySend[T any](out chan<- T, value T) bool {
 	}
 }
 
-func tryReceive[T any](in <-chan T) bool {
+func tryReceive[T any](in <-chan T) (value T, received bool) {
 	select {
-	case <-in:
-		return true
+	case value = <-in:
+		return value, true
 	default:
-		return false
+		return value, false
 	}
 }
 
@@ -103,11 +117,18 @@ func onBox(capacity int, run func(box chan int, n int) int) func(int) int {
 }
 
 func readSize(box chan int, n int) int { return repeat(n, func() bool { return len(box) == 0 }) }
-func tryEmpty(box chan int, n int) int { return repeat(n, func() bool { return !tryReceive(box) }) }
 func tryFull(box chan int, n int) int  { return repeat(n, func() bool { return !trySend(box, mark) }) }
 
+func tryEmpty(box chan int, n int) int {
+	return repeat(n, func() bool { _, received := tryReceive(box); return !received })
+}
+
 func tryBoth(box chan int, n int) int {
-	return repeat(n, func() bool { return trySend(box, mark) && tryReceive(box) })
+	return repeat(n, func() bool {
+		sent := trySend(box, mark)
+		value, _ := tryReceive(box)
+		return sent && value == mark
+	})
 }
 
 func makeOnly(capacity int) func(int) int {
@@ -261,6 +282,7 @@ var channelOperations = []operation{
 	{"stream/recv-large", streamLarge, 1},
 	{"stream/recv-move-only", streamPointer, 1},
 	{"stream/send-small", streamOut, 1},
+	{"stream/range", streamRange, 1},
 	{"select/2-ready", chooseInTurn(2, 1, among2), 1},
 	{"select/8-ready", chooseInTurn(8, 1, among8), 1},
 	{"select/list-ready", chooseInTurn(8, 1, amongList), 1},
@@ -272,4 +294,5 @@ var channelOperations = []operation{
 	{"select/send-large", selectSend(large{mark}), 1},
 	{"select/send-move-only", selectSend(newMarked()), 1},
 	{"select/timeout", chooseInTurn(1, 0, orTimeout), 1},
+	{"select/future", withContext(asyncContext), 1},
 }

@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"syscall"
 )
 
 const batch = 100
@@ -104,14 +105,24 @@ func readLocal(n int) int {
 	return readValue(context.WithValue(context.Background(), markKey{}, mark), n)
 }
 
+func sleepInKernel() bool {
+	left := syscall.NsecToTimespec(int64(moment))
+	for syscall.Nanosleep(&left, &left) == syscall.EINTR {
+	}
+	return true
+}
+
 func yield() bool { runtime.Gosched(); return true }
 
-func lockThread() bool { runtime.LockOSThread(); runtime.UnlockOSThread(); return true }
+func lockThread(n int) int {
+	return repeat(n, func() bool { runtime.LockOSThread(); runtime.UnlockOSThread(); return true })
+}
 
 var goroutineOperations = []operation{
 	{"go/small", goWith(goSmall), batch},
 	{"go/large", goWith(goLarge), batch},
 	{"go/move-only", goWith(goPointer), batch},
+	{"go/named", goWith(goSmall), batch},
 	{"async/small", asyncSmall, 1},
 	{"async/large", asyncLarge, 1},
 	{"async/move-only", func(n int) int { return repeat(n, func() bool { return *<-async(newMarked) == mark }) }, 1},
@@ -124,8 +135,9 @@ var goroutineOperations = []operation{
 	{"wait_group/context", withContext(waitGroupContext), 1},
 	{"task_group/go", taskGroupGo(0), batch},
 	{"task_group/limited", taskGroupGo(4), batch},
+	{"blocking", func(n int) int { return repeat(n, sleepInKernel) }, 1},
 	{"local", readLocal, 1},
-	{"lock_os_thread", func(n int) int { return repeat(n, lockThread) }, 1},
+	{"lock_os_thread", lockThread, 1},
 	{"goroutine_count", func(n int) int { return repeat(n, func() bool { return runtime.NumGoroutine() < 1e6 }) }, 1},
 	{"max_procs", func(n int) int { return repeat(n, func() bool { return runtime.GOMAXPROCS(0) > 0 }) }, 1},
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"context"
 	"io"
 	"net"
@@ -69,6 +70,26 @@ func tcpDeadline(n int) int {
 	return repeat(n, func() bool { return ends.near.SetReadDeadline(time.Now().Add(distant)) == nil })
 }
 
+func tcpVectored(n int) int {
+	ends, buffer := newPair(), make([]byte, 64)
+	defer ends.close()
+	return repeat(n, func() bool {
+		parts := net.Buffers{oneByte, oneByte}
+		return must(parts.WriteTo(ends.near)) == 2 && must(ends.far.Read(buffer)) == 2
+	})
+}
+
+func unixRoundTrip(n int) int {
+	var ends [2]net.Conn
+	for i, descriptor := range must(syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)) {
+		file := os.NewFile(uintptr(descriptor), "socket")
+		ends[i] = must(net.FileConn(file))
+		file.Close()
+		defer ends[i].Close()
+	}
+	return echoBytes(n, ends[0], ends[0], ends[1], ends[1])
+}
+
 func udpToSelf(n int) int {
 	socket := must(net.ListenUDP("udp", &net.UDPAddr{IP: loopback}))
 	defer socket.Close()
@@ -88,12 +109,35 @@ func pipeRoundTrip(n int) int {
 	return echoBytes(n, writers[0], readers[1], writers[1], readers[0])
 }
 
+type endlessLines struct{}
+
+func (endlessLines) Read(buffer []byte) (int, error) {
+	count := len(buffer) / 32 * 32
+	clear(buffer)
+	for end := 31; end < count; end += 32 {
+		buffer[end] = '\n'
+	}
+	return count, nil
+}
+
+func readLines(n int) int {
+	lines := bufio.NewScanner(endlessLines{})
+	return repeat(n, func() bool { return lines.Scan() && len(lines.Bytes()) == 31 })
+}
+
 func openOwnProgram() *os.File { return must(os.Open("/proc/self/exe")) }
 
 func readCached(n int) int {
 	program, buffer := openOwnProgram(), make([]byte, 4096)
 	defer program.Close()
 	return repeat(n, func() bool { return must(program.ReadAt(buffer, 0)) == len(buffer) })
+}
+
+func writeCached(n int) int {
+	scratch, block := must(os.CreateTemp("", "operations")), make([]byte, 4096)
+	defer scratch.Close()
+	command.Must(os.Remove(scratch.Name()))
+	return repeat(n, func() bool { return must(scratch.WriteAt(block, 0)) == len(block) })
 }
 
 func signalSelf(n int) int {
@@ -117,10 +161,15 @@ var ioOperations = []operation{
 	{"tcp/context", withContext(tcpRoundTrip), 1},
 	{"tcp/connect", tcpConnect, 1},
 	{"tcp/set-deadline", tcpDeadline, 1},
+	{"tcp/write_vectored", tcpVectored, 1},
+	{"unix/round-trip", unixRoundTrip, 1},
 	{"udp/write-read", udpToSelf, 1},
 	{"pipe/round-trip", pipeRoundTrip, 1},
+	{"wait_readable", pipeRoundTrip, 1},
+	{"read_line", readLines, 1},
 	{"file/open", func(n int) int { return repeat(n, func() bool { return openOwnProgram().Close() == nil }) }, 1},
 	{"file/read_at", readCached, 1},
+	{"file/write_at", writeCached, 1},
 	{"signal", signalSelf, 1},
 	{"process", runChild, 1},
 }

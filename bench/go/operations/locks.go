@@ -90,6 +90,33 @@ func takeTurns(ctx context.Context, n int) int {
 	return repeatBeside(n, func() { play(false) }, func() bool { play(true); return true })
 }
 
+func notifyCrowd(n int) int {
+	const crowd = 1_000
+	return repeatBatches(n, crowd, func() bool {
+		var lock sync.Mutex
+		changed, isOpen := sync.NewCond(&lock), false
+		var started, woken sync.WaitGroup
+		started.Add(crowd)
+		for range crowd {
+			woken.Go(func() {
+				lock.Lock()
+				started.Done()
+				for !isOpen {
+					changed.Wait()
+				}
+				lock.Unlock()
+			})
+		}
+		started.Wait()
+		lock.Lock()
+		isOpen = true
+		lock.Unlock()
+		changed.Broadcast()
+		woken.Wait()
+		return true
+	})
+}
+
 // A buffered channel is Go's semaphore, and its mutex that takes a context.
 type permit struct{}
 
@@ -105,7 +132,7 @@ func permitContext(ctx context.Context, n int) int {
 
 func tryPermit(n int) int {
 	permits := make(chan permit, 1)
-	return repeat(n, func() bool { permits <- permit{}; return tryReceive(permits) })
+	return repeat(n, func() bool { permits <- permit{}; _, taken := tryReceive(permits); return taken })
 }
 
 func permitRoundTrip(n int) int {
@@ -136,6 +163,7 @@ var lockOperations = []operation{
 	{"mutex/try", tryLock, 1},
 	{"mutex/context", withContext(permitContext), 1},
 	{"mutex/contended", lockContended, 1},
+	{"recursive_mutex", lockAlone, 1},
 	{"shared_mutex/write", writeAlone, 1},
 	{"shared_mutex/read", readAlone, 1},
 	{"shared_mutex/try-write", tryWrite, 1},
@@ -145,6 +173,7 @@ var lockOperations = []operation{
 	{"condition_variable/notify-nobody", notifyNobody, 1},
 	{"condition_variable/turns", func(n int) int { return takeTurns(nil, n) }, 1},
 	{"condition_variable/context", withContext(takeTurns), 1},
+	{"condition_variable/notify-1k", notifyCrowd, 1_000},
 	{"semaphore/alone", permitAlone, 1},
 	{"semaphore/context", withContext(permitContext), 1},
 	{"semaphore/try", tryPermit, 1},

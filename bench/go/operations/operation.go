@@ -15,6 +15,9 @@ type operation struct {
 // distant is a time that never comes during a run.
 const distant = time.Minute
 
+// moment is the shortest wait that still arms a timer.
+const moment = time.Microsecond
+
 // repeat returns how many of n calls return true. The compiler inlines it.
 func repeat(n int, step func() bool) int {
 	right := 0

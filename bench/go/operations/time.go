@@ -7,17 +7,14 @@ import (
 	"yardstick/internal/harness"
 )
 
-const moment = time.Microsecond
-
 // time.Since reads only the monotonic clock, as weft::now does; time.Now reads two.
 func readClock(n int) int {
 	start := time.Now()
 	return repeat(n, func() bool { return time.Since(start) >= 0 })
 }
 
-func sleepFor(length time.Duration) func(int) int {
-	return func(n int) int { return repeat(n, func() bool { time.Sleep(length); return true }) }
-}
+func sleepZero(n int) int   { return repeat(n, func() bool { time.Sleep(0); return true }) }
+func sleepMoment(n int) int { return repeat(n, func() bool { time.Sleep(moment); return true }) }
 
 func sleepContext(ctx context.Context, n int) int {
 	return repeat(n, func() bool { return !receive(ctx, time.After(moment)).IsZero() })
@@ -28,12 +25,14 @@ func timerReset(n int) int {
 	return repeat(n, func() bool { return set.Reset(distant) })
 }
 
-func timerCrowd(crowd int) func(int) int {
+func newCall(delay time.Duration) *time.Timer { return time.AfterFunc(delay, func() {}) }
+
+func timerCrowd(crowd int, create func(time.Duration) *time.Timer) func(int) int {
 	return func(n int) int {
 		timers := make([]*time.Timer, crowd)
 		return repeatBatches(n, crowd, func() bool {
 			for i := range timers {
-				timers[i] = time.NewTimer(distant + time.Duration(harness.Pick(i, crowd))*time.Millisecond)
+				timers[i] = create(distant + time.Duration(harness.Pick(i, crowd))*time.Millisecond)
 			}
 			next := -1
 			return repeat(crowd, func() bool { next++; return timers[next].Stop() }) == crowd
@@ -155,19 +154,21 @@ func cancelCrowd(crowd int) func(int) int {
 
 var timeOperations = []operation{
 	{"now", readClock, 1},
-	{"sleep/zero", sleepFor(0), 1},
-	{"sleep/1us", sleepFor(moment), 1},
+	{"sleep/zero", sleepZero, 1},
+	{"sleep/1us", sleepMoment, 1},
 	{"sleep/context", withContext(sleepContext), 1},
 	{"timer/make-stop", func(n int) int { return repeat(n, func() bool { return time.NewTimer(distant).Stop() }) }, 1},
 	{"timer/reset", timerReset, 1},
 	{"timer/fire", func(n int) int { return repeat(n, func() bool { return !(<-time.After(moment)).IsZero() }) }, 1},
-	{"timer/among-1k", timerCrowd(1_000), 1_000},
-	{"timer/among-10k", timerCrowd(10_000), 10_000},
+	{"timer/among-1k", timerCrowd(1_000, time.NewTimer), 1_000},
+	{"timer/among-10k", timerCrowd(10_000, time.NewTimer), 10_000},
 	{"ticker/make-stop", func(n int) int { return repeat(n, func() bool { time.NewTicker(distant).Stop(); return true }) }, 1},
 	{"ticker/reset", tickerReset, 1},
 	{"ticker/tick", tickerTick, 1},
 	{"after_func/stop", afterFuncStop, 1},
 	{"after_func/fire", afterFuncFire, 1},
+	{"after_func/among-1k", timerCrowd(1_000, newCall), 1_000},
+	{"after_func/among-10k", timerCrowd(10_000, newCall), 10_000},
 	{"context/with_cancel", withContext(deriveCancel), 1},
 	{"context/with_timeout", withContext(deriveTimeout), 1},
 	{"context/with_value-small", withContext(deriveSmall), 1},

@@ -3,14 +3,13 @@
 package main
 
 import (
-	"fmt"
 	"math"
 	"runtime"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"yardstick/internal/affinity"
+	"yardstick/internal/harness"
 )
 
 const (
@@ -28,29 +27,13 @@ func sweep(words []uint64) {
 	}
 }
 
-// startLoad starts 2P goroutines that sweep and yield. finish stops them and returns their sweeps per second.
-func startLoad() (finish func() float64) {
-	var stop atomic.Bool
-	var total atomic.Int64
-	var load sync.WaitGroup
-	start := time.Now()
-	for range 2 * runtime.GOMAXPROCS(0) {
-		own := make([]uint64, workingSetWords)
-		load.Go(func() {
-			var sweeps int64
-			for ; !stop.Load(); sweeps++ {
-				sweep(own)
-				runtime.Gosched()
-			}
-			total.Add(sweeps)
-		})
+func sweepAndYield(stop *atomic.Bool) (sweeps int) {
+	own := make([]uint64, workingSetWords)
+	for ; !stop.Load(); sweeps++ {
+		sweep(own)
+		runtime.Gosched()
 	}
-	return func() float64 {
-		stop.Store(true)
-		elapsed := time.Since(start)
-		load.Wait()
-		return float64(total.Load()) / elapsed.Seconds()
-	}
+	return sweeps
 }
 
 func standardDeviation(samples []float64) float64 {
@@ -65,7 +48,7 @@ func standardDeviation(samples []float64) float64 {
 }
 
 func measure(way string) {
-	finish := startLoad()
+	finish := harness.StartLoad(sweepAndYield)
 	words := make([]uint64, workingSetWords)
 	intervals := make([]float64, 0, runLength/period)
 	var working, previous time.Duration
@@ -83,11 +66,11 @@ func measure(way string) {
 	}
 	background := finish()
 
-	jobs := float64(len(intervals))
-	fmt.Printf("periodic/%s/rate %.1f jobs/s\n", way, jobs/previous.Seconds())
-	fmt.Printf("periodic/%s/throughput %.1f sweeps/s\n", way, jobs/working.Seconds())
-	fmt.Printf("periodic/%s/jitter %.1f us\n", way, standardDeviation(intervals))
-	fmt.Printf("periodic/%s/background %.1f sweeps/s\n", way, background)
+	name := "periodic/" + way
+	harness.PrintResult(name+"/rate", harness.PerSecond(len(intervals), previous), "jobs/s")
+	harness.PrintResult(name+"/throughput", harness.PerSecond(len(intervals), working), "sweeps/s")
+	harness.PrintResult(name+"/jitter", standardDeviation(intervals), "us")
+	harness.PrintResult(name+"/background", background, "sweeps/s")
 }
 
 func main() {

@@ -3,14 +3,13 @@
 package main
 
 import (
-	"fmt"
 	"log"
-	"math"
 	"os"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"yardstick/internal/harness"
 )
 
 const serviceProcs = 2
@@ -45,9 +44,7 @@ func calibrate() float64 {
 func compute(length time.Duration) { churn(int(float64(length) * stepsPerNano)) }
 
 func printP99(samples []time.Duration) {
-	slices.Sort(samples)
-	rank := int(math.Ceil(0.99 * float64(len(samples))))
-	fmt.Println(samples[rank-1].Seconds() * 1000)
+	harness.PrintDecimals("p99", harness.P99Microseconds(samples)/1000, "ms", 3)
 }
 
 func main() {

@@ -6,21 +6,20 @@ import (
 	"time"
 
 	"yardstick/internal/affinity"
+	"yardstick/internal/harness"
 )
 
 // loopBesideLoad returns the lateness of each deadline of a locked and pinned goroutine.
 func loopBesideLoad() []time.Duration {
 	const periods = 4000
-	var stop atomic.Bool
-	defer stop.Store(true)
-	for range 2 * runtime.GOMAXPROCS(0) {
-		go func() {
-			for !stop.Load() {
-				compute(500 * time.Microsecond)
-				runtime.Gosched()
-			}
-		}()
-	}
+	finish := harness.StartLoad(func(stop *atomic.Bool) (jobs int) {
+		for ; !stop.Load(); jobs++ {
+			compute(500 * time.Microsecond)
+			runtime.Gosched()
+		}
+		return jobs
+	})
+	defer finish()
 
 	runtime.LockOSThread()
 	affinity.PinToFirstAllowedCPU()

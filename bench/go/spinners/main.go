@@ -2,35 +2,24 @@
 package main
 
 import (
-	"fmt"
-	"runtime"
-	"sync"
 	"sync/atomic"
 	"time"
+
+	"yardstick/internal/harness"
 )
 
 const length = 250 * time.Millisecond
 
 // spinRate returns the spins per second of 2P goroutines that count while meanwhile runs.
 func spinRate(meanwhile func()) float64 {
-	var stop atomic.Bool
-	var total atomic.Int64
-	var hogs sync.WaitGroup
-	start := time.Now()
-	for range 2 * runtime.GOMAXPROCS(0) {
-		hogs.Go(func() {
-			var spins int64
-			for !stop.Load() {
-				spins++
-			}
-			total.Add(spins)
-		})
-	}
+	finish := harness.StartLoad(func(stop *atomic.Bool) (spins int) {
+		for !stop.Load() {
+			spins++
+		}
+		return spins
+	})
 	meanwhile()
-	stop.Store(true)
-	elapsed := time.Since(start)
-	hogs.Wait()
-	return float64(total.Load()) / elapsed.Seconds()
+	return finish()
 }
 
 func tick() {
@@ -49,7 +38,7 @@ func main() {
 		alone += spinRate(func() { time.Sleep(length) }) / rounds
 		ticked += spinRate(tick) / rounds
 	}
-	fmt.Printf("spinners/alone %.1f Mspins/s\n", alone/1e6)
-	fmt.Printf("spinners/ticked %.1f Mspins/s\n", ticked/1e6)
-	fmt.Printf("spinners/kept %.1f %%\n", 100*ticked/alone)
+	harness.PrintResult("spinners/alone", alone/1e6, "Mspins/s")
+	harness.PrintResult("spinners/ticked", ticked/1e6, "Mspins/s")
+	harness.PrintResult("spinners/kept", 100*ticked/alone, "%")
 }

@@ -34,7 +34,12 @@ func (c Command) Size(args []string, fallback, step int) int {
 	if len(args) == 0 {
 		return fallback
 	}
-	n, err := strconv.Atoi(args[0])
+	return c.Number(args[0], step)
+}
+
+// Number returns the positive multiple of step that text gives.
+func (c Command) Number(text string, step int) int {
+	n, err := strconv.Atoi(text)
 	if err != nil || n <= 0 || n%step != 0 {
 		c.Refuse(fmt.Sprintf("N must be a positive multiple of %d", step))
 	}

@@ -58,10 +58,16 @@ func PeakMebibytes() (float64, error) {
 	return float64(bytes) / (1 << 20), err
 }
 
-// PrintResult prints "NAME VALUE UNIT", the one form of output that compare.py reads.
-func PrintResult(name string, value float64, unit string) {
-	fmt.Printf("%s %.1f %s\n", name, value, unit)
+// PrintResult prints "NAME VALUE UNIT", the form of output that compare.py reads, with one decimal.
+func PrintResult(name string, value float64, unit string) { PrintDecimals(name, value, unit, 1) }
+
+// PrintDecimals does the same with any number of decimals.
+func PrintDecimals(name string, value float64, unit string, decimals int) {
+	fmt.Printf("%s %.*f %s\n", name, decimals, value, unit)
 }
+
+// PerSecond returns the rate of n events in that time.
+func PerSecond(n int, d time.Duration) float64 { return float64(n) / d.Seconds() }
 
 // Pick returns a number below limit that looks random, and is the same for the same seed in every language.
 func Pick(seed, limit int) int {

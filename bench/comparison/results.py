@@ -8,9 +8,9 @@ import subprocess
 import sys
 import typing
 
-from tables import cell, number, quotient, times
+from .tables import cell, mean, number, quotient, times
 
-TUNING = ("WEFT_MAXPROCS", "WEFT_DEBUG", "GOMAXPROCS", "GODEBUG", "GOGC", "GOMEMLIMIT")
+TUNING = "WEFT_MAXPROCS WEFT_DEBUG GOMAXPROCS GODEBUG GOGC GOMEMLIMIT YARDSTICK_TOOL YARDSTICK_PEM".split()
 
 
 def untuned(**settings):
@@ -25,7 +25,10 @@ def printed_figures(command, environment, limit):
 
 @dataclasses.dataclass(frozen=True)
 class Run:
-    """One program on one job. Parts that ask for the same run share it."""
+    """One program on one job. Parts that ask for the same run share it.
+
+    `measure(command, environment, limit)` returns (figure, value, unit)s, or raises subprocess.SubprocessError.
+    """
 
     job: str
     runtime: str
@@ -33,6 +36,7 @@ class Run:
     command: list = dataclasses.field(compare=False)
     measure: typing.Callable = dataclasses.field(compare=False, default=printed_figures)
     once: bool = dataclasses.field(compare=False, default=False)
+    settings: dict = dataclasses.field(compare=False, default_factory=dict)  # for its environment
 
 
 class Results:
@@ -52,12 +56,13 @@ class Results:
             print(f"running {job}", file=sys.stderr)
             for done in range(rounds):
                 for run in sorted(turns, key=lambda run: run.procs):
-                    if (job, run.runtime, run.procs) not in self.failures and not (run.once and done):
+                    if not self.has_failed(run) and not (run.once and done):
                         self._add(run, limit)
 
     def _add(self, run, limit):
+        environment = untuned(GOMAXPROCS=str(run.procs), **run.settings)
         try:
-            figures = run.measure(list(map(str, run.command)), untuned(GOMAXPROCS=str(run.procs)), limit)
+            figures = run.measure(list(map(str, run.command)), environment, limit)
         except subprocess.SubprocessError as error:
             print(f"{run.job} on {run.runtime}, P = {run.procs}: {error}", file=sys.stderr)
             timed_out = isinstance(error, subprocess.TimeoutExpired)
@@ -67,13 +72,19 @@ class Results:
             self.samples[run.job, figure, run.runtime, run.procs].append(value)
             self.units[run.job][figure] = unit
 
+    def has_failed(self, run):
+        return (run.job, run.runtime, run.procs) in self.failures
+
+    def named(self, job, name):
+        return Figure(self, job, name)
+
     def figure(self, job, suffix=""):
         """The figure that is named after its job, whose size is no part of the name."""
-        return Figure(self, job, job.split(":")[0] + suffix)
+        return self.named(job, job.split(":")[0] + suffix)
 
     def figures(self, job):
         """All that the job printed; if it never got so far, one that shows the failure."""
-        return [Figure(self, job, name) for name in self.units[job]] or [self.figure(job)]
+        return [self.named(job, name) for name in self.units[job]] or [self.figure(job)]
 
 
 @dataclasses.dataclass
@@ -104,3 +115,7 @@ class Figure:
 
     def ratios(self, runtime, all_procs):
         return cell(times(self.ratio(runtime, procs)) for procs in all_procs)
+
+
+def mean_ratios(figures, runtime, all_procs):
+    return cell(times(mean(each.ratio(runtime, procs) for each in figures)) for procs in all_procs)

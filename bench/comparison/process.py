@@ -1,6 +1,6 @@
-"""What a whole process costs, seen from outside: starting and exiting, and doing nothing.
+"""The part that shows what a whole process costs: starting and exiting, doing nothing, and having many processors.
 
-`start_up` and `idle` are measures for results.Run.
+`start_up` and `idle` are measures for results.Run, which watch it from outside.
 """
 
 import os
@@ -10,6 +10,9 @@ import signal
 import statistics
 import subprocess
 import time
+
+from .part import Part, figure_table
+from .results import Run
 
 LAUNCHES = 50
 SETTLE_SECONDS = 0.2
@@ -64,3 +67,27 @@ def idle(command, environment, _limit):
         ("idle/threads", int(status["Threads:"][0]), "threads"),
         ("idle/wakeups", wakeups / WATCH_SECONDS, "1/s"),
     ]
+
+
+class Process(Part):
+    WIDTHS = [2, 256]
+    FLOORS = ["empty", "empty-static"]
+
+    def __init__(self, setup):
+        super().__init__(setup)
+        self.procs = setup.procs[-1]
+        self.runtimes = ["weft", "static", "shared", *setup.with_go[1:]]
+
+    def runs(self):
+        for runtime in self.runtimes:
+            program = self.setup.path(runtime, "startup")
+            yield Run("startup", runtime, self.procs, [program], start_up)
+            yield Run("idle", runtime, self.procs, [program, "idle"], idle)
+        for floor in self.FLOORS:
+            yield Run("startup", floor, self.procs, [self.setup.path("weft", "startup").with_name(floor)], start_up)
+        yield from self.setup.whole_runs("width", ["weft"], self.WIDTHS)
+
+    def tables(self, results):
+        figures = results.figures("startup") + results.figures("idle")
+        yield figure_table("startup", figures, self.runtimes + self.FLOORS, [self.procs])
+        yield figure_table("width", results.figures("width"), ["weft"], self.WIDTHS)

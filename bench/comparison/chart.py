@@ -1,4 +1,4 @@
-"""Draws ratios as a plain SVG: a panel for each number of processors, with bars from 1x on a logarithmic scale.
+"""Draws the page's ratios as SVG: a panel for each number of processors, with bars from 1x on a logarithmic scale.
 
 A loss by some factor is as long as a win by it. There is no background, and each colour has a contrast of at least
 3.5 to 1 with both white and near-black.
@@ -7,9 +7,15 @@ A loss by some factor is as long as a win by it. There is no background, and eac
 import math
 from xml.sax.saxutils import escape
 
+from .part import PEERS, USUAL_PROCS
+from .tables import processors
+from .workloads import ratio_title
+
 TEXT = "#767d87"
 LOSS = "#e5484d"
-COLOURS = ["#2f81f7", "#bf7000"]  # one for each peer
+COLOURS = dict(zip(PEERS.values(), ["#2f81f7", "#bf7000"]))
+
+GROUPS = {"Workloads": "yardstick", "Whole programs": "programs"}  # the table of each
 
 WIDTH = 880
 NAMES_WIDTH = 125
@@ -54,7 +60,7 @@ class Panel:
             yield text(x, TOP - 6, f"{4**power}x" if power >= 0 else f"1/{4**-power}", size=11, anchor="middle")
 
     def bar(self, y, ratio, colour):
-        if ratio is None:
+        if not ratio:
             return
         start, end = sorted([self.x(1), self.x(ratio)])
         yield box(start, y, end - start, BAR - 1, colour)
@@ -63,13 +69,29 @@ class Panel:
         yield text(end + 4, y + BAR - 1.5, label, LOSS if lost else colour, size=10, bold=lost)
 
 
-def draw(groups, peers, procs):
-    """groups[heading][row][peer] holds a ratio, or None, for each of `procs`. A row leaves out a peer that lacks it."""
+def read_ratios(table):
+    """found[row][peer] holds a ratio, or None, for each of USUAL_PROCS. A row leaves out a peer that lacks it."""
+    header, *rows = table
+    found = {}
+    for row in rows:
+        if row[0].startswith("`"):  # the others are means
+            name, cells = row[0].split("`")[1], dict(zip(header, row))
+            found[name + " (memory)" * (name == "parked")] = {
+                title: [None if each == "-" else float(each[:-1].replace(",", "")) for each in ratios.split(" / ")]
+                for peer, title in PEERS.items()
+                if (ratios := cells.get(ratio_title(peer), "-")) != "-"
+            }
+    return found
+
+
+def draw(tables):
+    """`tables` is what page.read returns, so the chart and the page cannot differ."""
+    groups = {heading: read_ratios(tables[name]) for heading, name in GROUPS.items()}
+    peers = list(COLOURS)
     rows = [row for group in groups.values() for row in group.values()]
     ratios = [1, *(ratio for row in rows for series in row.values() for ratio in series if ratio)]
-    width = (WIDTH - NAMES_WIDTH) / len(procs)
-    panels = [Panel(NAMES_WIDTH + index * width, width - PANEL_GAP, ratios) for index in range(len(procs))]
-    colours = dict(zip(peers, COLOURS))
+    width = (WIDTH - NAMES_WIDTH) / len(USUAL_PROCS)
+    panels = [Panel(NAMES_WIDTH + index * width, width - PANEL_GAP, ratios) for index in range(len(USUAL_PROCS))]
 
     bars, y = [], TOP
     for heading, group in groups.items():
@@ -79,7 +101,7 @@ def draw(groups, peers, procs):
             bars.append(text(NAMES_WIDTH - 8, y + len(row) * BAR / 2 + 3.5, name, anchor="end"))
             for peer, series in row.items():
                 for panel, ratio in zip(panels, series):
-                    bars += panel.bar(y, ratio, colours[peer])
+                    bars += panel.bar(y, ratio, COLOURS[peer])
                 y += BAR
             y += ROW_GAP
 
@@ -87,9 +109,9 @@ def draw(groups, peers, procs):
     shapes = [f"<title>{escape(title)}</title>", text(0, 20, title, size=16, bold=True)]
     for index, peer in enumerate(peers):
         x = WIDTH - 130 * (len(peers) - index)
-        shapes += [box(x, 10, BAR, BAR, colours[peer]), text(x + 15, 19, f"against {peer}")]
-    for panel, count in zip(panels, procs):
-        shapes += panel.frame(f"{count} processor{'s' * (count > 1)}", y)
+        shapes += [box(x, 10, BAR, BAR, COLOURS[peer]), text(x + 15, 19, f"against {peer}")]
+    for panel, count in zip(panels, USUAL_PROCS):
+        shapes += panel.frame(processors([count]), y)
     size = f'width="{WIDTH}" height="{y}" viewBox="0 0 {WIDTH} {y}"'
     opening = f'<svg xmlns="http://www.w3.org/2000/svg" {size} role="img" font-family="Helvetica, Arial, sans-serif">'
     return "\n".join([opening, *shapes, *bars, "</svg>\n"])
