@@ -1,4 +1,4 @@
-// Who uses which of the bytes beside a goroutine's record. The first 32 are the block and mutex profiles'.
+// Who uses which of the bytes beside a goroutine's record.
 #pragma once
 
 #include <cstddef>
@@ -7,6 +7,7 @@
 
 namespace weft::diag {
 
+inline constexpr std::size_t contention_annex = 0;
 inline constexpr std::size_t latency_annex = 32;
 inline constexpr std::size_t waits_annex = 40;
 

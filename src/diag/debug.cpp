@@ -1,4 +1,4 @@
-// The counters.
+// The scheduler's totals: the sums of what each thread has counted.
 #include <weft/debug.hpp>
 
 #include "preempt/supply.hpp"

@@ -7,7 +7,7 @@
 
 #include "diag/diagnosis_crowds.hpp"
 #include "diag/diagnosis_load.hpp"
-#include "os/log.hpp"
+#include "metrics/user_text.hpp"
 
 namespace weft::debug {
 namespace {
@@ -16,9 +16,7 @@ constexpr std::size_t most_frames = 8;
 
 // A goroutine's name cannot add a line, or steer a terminal.
 void append_line(std::string& text, std::string_view indent, std::string_view line) {
-  std::array<char, 4> space{};
-  text.append(indent);
-  for (const char& character : line) text.append(os::printable(character, space));
+  metrics::detail::append_printable(text.append(indent), line);
   text.push_back('\n');
 }
 

@@ -15,8 +15,6 @@ using debug::goroutine_info;
 
 constexpr std::size_t most_baselines = 32;
 
-double seconds(std::chrono::nanoseconds length) noexcept { return std::chrono::duration<double>{length}.count(); }
-
 std::size_t key_of(const goroutine_info& one) noexcept {
   constexpr std::size_t multiplier = 0x100000001b3;
   const std::hash<std::string_view> hash;

@@ -32,8 +32,6 @@ void count_theft(sched::machine& /*reporter*/, const sched::event& happened) noe
   stolen_by_group[happened.p->home->index].fetch_add(happened.count, std::memory_order_relaxed);
 }
 
-double seconds(std::chrono::nanoseconds length) noexcept { return std::chrono::duration<double>{length}.count(); }
-
 }  // namespace
 
 struct load_watch::reading {

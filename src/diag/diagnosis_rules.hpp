@@ -1,8 +1,8 @@
 // What one watch has seen, and the rules that judge it. They are pure functions. Times are in seconds.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,6 +10,10 @@
 #include <weft/debug/diagnosis.hpp>
 
 namespace weft::diag {
+
+[[nodiscard]] constexpr double seconds(std::chrono::nanoseconds length) noexcept {
+  return std::chrono::duration<double>{length}.count();
+}
 
 // One group's means over the watch.
 struct group_activity {

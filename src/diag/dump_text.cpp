@@ -6,21 +6,14 @@
 #include <weft/debug.hpp>
 
 #include "diag/roll_call.hpp"
-#include "os/log.hpp"
+#include "metrics/user_text.hpp"
 
 namespace weft::diag {
 namespace {
 
 using debug::goroutine_info;
-
-void append_quoted(std::string& text, std::string_view added) {
-  text += '"';
-  for (const char& character : added) {
-    if (character == '"' || character == '\\') text += '\\';
-    append_printable(text, {&character, 1});
-  }
-  text += '"';
-}
+using metrics::detail::append_printable;
+using metrics::detail::in_quotes;
 
 // Go gives the offset of the return address, and none for an inlined call.
 void append_place(std::string& text, const debug::frame& place) {
@@ -74,25 +67,23 @@ void append_goroutine(std::string& text, const goroutine_info& one, const shared
   text += shared.before;
   if (one.parent != 0) text.append(" in goroutine ").append(std::to_string(one.parent));
   append_age(text.append(shared.after).append("age "), one.age);
-  if (one.priority != priority::normal)
+  if (one.priority != priority::normal) {
     text += one.priority == priority::urgent ? ", priority urgent" : ", priority batch";
-  if (one.group != "main") append_quoted(text += ", group ", one.group);
+  }
+  if (one.group != "main") text.append(", group ").append(in_quotes(one.group));
   if (!one.labels.empty()) append_labels(text += ", labels ", one.labels);
   text += '\n';
 }
 
 }  // namespace
 
-void append_printable(std::string& text, std::string_view added) {
-  std::array<char, 4> space{};
-  for (const char& character : added) text += os::printable(character, space);
-}
-
 void append_labels(std::string& text, std::span<const debug::label> labels) {
   text += '{';
   for (const debug::label& each : labels) {
-    append_quoted(text += &each != labels.data() ? ", " : "", each.key);
-    append_quoted(text += ':', each.value);
+    text.append(&each != labels.data() ? ", " : "")
+        .append(in_quotes(each.key))
+        .append(":")
+        .append(in_quotes(each.value));
   }
   text += '}';
 }

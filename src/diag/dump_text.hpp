@@ -25,9 +25,6 @@ class hexadecimal {
   std::size_t size_;
 };
 
-// With control characters escaped, so that it stays on its line.
-void append_printable(std::string& text, std::string_view added);
-
 // As {"key":"value", "other":"value"}.
 void append_labels(std::string& text, std::span<const debug::label> labels);
 

@@ -36,6 +36,7 @@ name_table::index name_table::intern(std::string_view name) noexcept {
   const index added = size();
   if (added == capacity) return overflow;
   entries_[added].length = static_cast<std::uint8_t>(name.copy(entries_[added].text.data(), name.size()));
+  // Release, both: they publish the entry, to size() and to find().
   size_.store(added + 1, std::memory_order_release);
   slots_[slot].store(added, std::memory_order_release);
   return added;

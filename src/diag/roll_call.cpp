@@ -7,8 +7,8 @@
 
 #include <algorithm>
 #include <list>
-#include <map>
-#include <tuple>
+#include <unordered_map>
+#include <utility>
 
 #include <weft/goroutine.hpp>
 
@@ -235,30 +235,4 @@ void share_processor(std::size_t done) noexcept {
 
 }  // namespace weft::diag
 
-namespace weft::debug {
-
-std::vector<goroutine_info> goroutines() { return diag::call_roll(); }
-
-std::vector<stack_group> group_by_stack(std::span<const goroutine_info> all) {
-  std::vector<stack_group> groups;
-  // Two stacks may differ only in weft's inner frames, which are not shown.
-  std::map<std::vector<std::uintptr_t>, std::size_t> shapes;
-  std::map<const stack_trace*, std::size_t> shape_of;
-  std::map<std::tuple<std::size_t, const frame*, std::string_view>, std::size_t> places;
-  for (const goroutine_info& each : all) {
-    const auto [shape, is_new] = shape_of.try_emplace(each.stack.get());
-    if (is_new) {
-      std::vector<std::uintptr_t> shown;
-      for (const frame& call : each.stack->frames) shown.push_back(call.address);
-      shape->second = shapes.try_emplace(std::move(shown), shapes.size()).first->second;
-    }
-    const auto [place, added] = places.try_emplace({shape->second, each.creator.get(), each.state}, groups.size());
-    if (added) groups.push_back({each, {}});
-    groups[place->second].ids.push_back(each.id);
-  }
-  std::ranges::sort(groups, {},
-                    [](const stack_group& each) { return std::pair{-std::ssize(each.ids), each.first.id}; });
-  return groups;
-}
-
-}  // namespace weft::debug
+std::vector<weft::debug::goroutine_info> weft::debug::goroutines() { return diag::call_roll(); }

@@ -28,7 +28,8 @@ struct head_count {
   std::vector<const fiber::stack*> stacks;
 };
 
-// One that has not started, or that waits for a descriptor before it does, has no stack.
+// One that has not started, or that waits for a descriptor before it does, has no stack. Relaxed: the counts
+// need be of no one instant.
 head_count count_goroutines() {
   const detail::race::hidden hidden;
   head_count seen;

@@ -129,7 +129,7 @@ void print_goroutines(text& out, const debug::scheduler_snapshot& now) {
   };
   std::vector<row> rows;
   sched::for_each_record([&](sched::goroutine& each) {
-    const row seen{id_of(each), status_of(each), each.reason.load(std::memory_order_relaxed)};
+    const row seen{id_of(each), status_of(each), each.reason.load()};
     if (is_alive(seen.status)) rows.push_back(seen);
   });
   std::ranges::sort(rows, {}, &row::id);

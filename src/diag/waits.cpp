@@ -5,13 +5,13 @@
 //
 // A report counts each goroutine once. It marks every ledger that it has counted, and a goroutine that ends with the
 // mark of the current report goes to the `late` sums, which only the next report takes in.
+#include <weft/debug/waits.hpp>
+
 #include <algorithm>
 #include <array>
 #include <mutex>
 #include <optional>
 #include <utility>
-
-#include <weft/debug/waits.hpp>
 
 #include <weft/debug/diagnosis.hpp>
 
@@ -80,6 +80,7 @@ class held_ledger {
   }
   held_ledger(const held_ledger&) = delete;
   held_ledger& operator=(const held_ledger&) = delete;
+  // Release: publishes the ledger to its next holder.
   ~held_ledger() { held_.busy.store(false, std::memory_order_release); }
 
   ledger& operator*() const noexcept { return held_; }

@@ -6,7 +6,7 @@
 
 #include <weft/debug/waits.hpp>
 
-#include "os/log.hpp"
+#include "metrics/user_text.hpp"
 
 namespace weft::debug {
 namespace {
@@ -39,8 +39,7 @@ void append_row(std::string& text, std::initializer_list<std::uint64_t> first, c
     append_cell(text, milliseconds(part));
   }
   text += name.empty() ? "  (no name)" : "  ";
-  std::array<char, 4> space{};
-  for (const char& character : name) text += os::printable(character, space);
+  metrics::detail::append_printable(text, name);
   text += '\n';
 }
 

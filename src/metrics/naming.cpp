@@ -1,24 +1,15 @@
-// Checks names, labels and bounds, and repairs text that is not UTF-8.
+// Checks names, labels and bounds.
 #include "metrics/naming.hpp"
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <cmath>
 #include <functional>
 #include <tuple>
 
-#include "os/log.hpp"
+#include "metrics/user_text.hpp"
 
 namespace weft::metrics::detail {
 namespace {
-
-std::string quoted(std::string_view text) {
-  std::string shown = "\"";
-  std::array<char, 4> space{};
-  for (const char& character : text) shown += os::printable(character, space);
-  return shown + '"';
-}
 
 bool is_identifier(std::string_view name, bool allows_colon) noexcept {
   const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
@@ -28,51 +19,26 @@ bool is_identifier(std::string_view name, bool allows_colon) noexcept {
   return !name.empty() && !is_digit(name.front()) && std::ranges::all_of(name, is_allowed);
 }
 
-// The length of the character that starts `text`, or 0 if it is cut short, overlong, a surrogate or out of range.
-std::size_t character_length(std::string_view text) noexcept {
-  const auto lead = static_cast<unsigned char>(text.front());
-  if (lead < 0x80) return 1;
-  const auto length = static_cast<std::size_t>(std::countl_one(lead));
-  if (length < 2 || length > 4 || length > text.size()) return 0;
-  unsigned code = lead & (0x7FU >> length);
-  for (const char byte : text.substr(1, length - 1)) {
-    if ((byte & 0xC0) != 0x80) return 0;
-    code = (code << 6U) | static_cast<unsigned>(byte & 0x3F);
-  }
-  constexpr std::array<unsigned, 3> least{0x80, 0x800, 0x10000};
-  return code >= least[length - 2] && code <= 0x10FFFF && (code < 0xD800 || code > 0xDFFF) ? length : 0;
-}
-
 }  // namespace
 
 void reject(std::string_view name, std::string_view fault) {
-  throw usage_error{"weft: the metric " + quoted(name) + ' ' + std::string{fault}};
-}
-
-std::string valid_utf8(std::string_view text) {
-  std::string repaired;
-  while (!text.empty()) {
-    const std::size_t length = character_length(text);
-    repaired += length == 0 ? "\xEF\xBF\xBD" : text.substr(0, length);
-    text.remove_prefix(std::max<std::size_t>(length, 1));
-  }
-  return repaired;
+  throw usage_error{"weft: the metric " + in_quotes(name) + ' ' + std::string{fault}};
 }
 
 label_set checked_labels(kind type, std::string_view name, label_set labels) {
   if (!is_identifier(name, true)) reject(name, "has a bad name: use letters, digits, _ and :, and no digit first");
   for (label& each : labels) {
     if (!is_identifier(each.name, false)) {
-      reject(name, "has a bad label name " + quoted(each.name) + ": use letters, digits and _, and no digit first");
+      reject(name, "has a bad label name " + in_quotes(each.name) + ": use letters, digits and _, and no digit first");
     }
     if (each.name.starts_with("__") || (type == kind::histogram && each.name == "le")) {
-      reject(name, "has the label " + quoted(each.name) + ", a name that Prometheus reserves");
+      reject(name, "has the label " + in_quotes(each.name) + ", a name that Prometheus reserves");
     }
     each.value = valid_utf8(each.value);
   }
   std::ranges::sort(labels, {}, &label::name);
   if (const auto twice = std::ranges::adjacent_find(labels, {}, &label::name); twice != labels.end()) {
-    reject(name, "has the label " + quoted(twice->name) + " twice");
+    reject(name, "has the label " + in_quotes(twice->name) + " twice");
   }
   std::erase_if(labels, [](const label& each) { return each.value.empty(); });
   return labels;

@@ -7,7 +7,6 @@
 
 #include <array>
 #include <memory>
-#include <string_view>
 
 #include <weft/admission.hpp>
 #include <weft/metrics.hpp>

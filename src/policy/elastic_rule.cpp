@@ -57,8 +57,6 @@ int release(const release_limits& limits, int workers, double& owed) noexcept {
   return count;
 }
 
-bool is_ratio(double value) noexcept { return value >= 0 && value <= 1; }
-
 }  // namespace
 
 void check(const elastic_options& options, std::string_view name, int most) {
@@ -77,10 +75,10 @@ void check(const elastic_options& options, std::string_view name, int most) {
           "release_at must be below grow_at, and both from 0 to 1");
   require(options.release_at < options.add_above && options.add_above <= options.double_above,
           "add_above must be above release_at, and at most double_above");
-  require(is_ratio(options.add_share), "add_share must be from 0 to 1");
+  require(is_fraction(options.add_share), "add_share must be from 0 to 1");
   require(options.calm_periods >= 1, "calm_periods must be at least 1");
   for (const release_limits& limits : {options.release, options.release_under_pressure}) {
-    require(is_ratio(limits.most_workers) && is_ratio(limits.least_memory_kept),
+    require(is_fraction(limits.most_workers) && is_fraction(limits.least_memory_kept),
             "most_workers and least_memory_kept must be from 0 to 1");
   }
   require(options.pressure_use > 0 && options.pressure_stall > 0, "pressure_use and pressure_stall must be above 0");

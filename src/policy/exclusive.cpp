@@ -4,7 +4,6 @@
 #include <sched.h>
 
 #include <weft/goroutine.hpp>
-#include <weft/timer.hpp>
 
 #include "os/log.hpp"
 #include "policy/group_turn.hpp"
@@ -15,8 +14,6 @@ namespace weft {
 namespace {
 
 using policy::group_at;
-
-constinit std::atomic<std::uint64_t> all_misses{0};
 
 std::uint32_t open(const exclusive_options& options) {
   if (options.fifo_priority < 0 || options.fifo_priority > 99) {
@@ -41,7 +38,7 @@ bool leave_thread(const sched::processor_group& group) noexcept {
   sched::machine& m = sched::machine::of(entered.thread());
   if (&m.group() != &group) return false;
   os::set_real_time(0);
-  m.thread_locks.store(0, std::memory_order_relaxed);
+  m.thread_locks.store(0, std::memory_order_relaxed);  // to other threads it is a hint
   if (m.pinned.load()) sched::unpin(m);
   return true;
 }
@@ -67,24 +64,5 @@ void detail::exclusive_claim::enter() const noexcept {
 }
 
 bool is_real_time() noexcept { return (sched_getscheduler(0) & ~SCHED_RESET_ON_FORK) == SCHED_FIFO; }
-
-periodic::periodic(detail::nanos period) : period_(period), deadline_(detail::clock_now()) {
-  if (period == 0) detail::throw_usage_error("weft: a periodic's period must be positive");
-}
-
-result<std::uint64_t> periodic::wait(const context& ctx) noexcept {
-  const detail::nanos passed = std::max<detail::nanos>(detail::clock_now() - deadline_ - 1, 0) / period_;
-  const detail::nanos next = detail::saturating_add(deadline_ + passed * period_, period_);
-  if (const result<void> slept = detail::sleep_until(ctx, std::min(next, detail::far_off)); !slept) {
-    return std::unexpected{slept.error()};
-  }
-  deadline_ = next;
-  const auto missed = static_cast<std::uint64_t>(passed);
-  misses_ += missed;
-  if (missed != 0) all_misses.fetch_add(missed, std::memory_order_relaxed);  // only a statistic
-  return missed;
-}
-
-std::uint64_t detail::periodic_misses() noexcept { return all_misses.load(std::memory_order_relaxed); }
 
 }  // namespace weft

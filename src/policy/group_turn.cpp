@@ -37,8 +37,9 @@ os::cpu_mask free_cpus_named(std::span<const int> cpus) {
   const os::cpu_mask claimed = sched::claimed_cpus();
   os::cpu_mask named;
   for (const int cpu : cpus) {
-    if (!allowed.has(cpu))
+    if (!allowed.has(cpu)) {
       throw usage_error{"weft: CPU " + std::to_string(cpu) + " is not in the process's affinity mask"};
+    }
     if (claimed.has(cpu)) {
       throw usage_error{"weft: CPU " + std::to_string(cpu) + " belongs to another group or exclusive thread"};
     }

@@ -136,12 +136,7 @@ result<detail::any_lease> pool_base::acquire_any(const context& ctx, tier which)
 
 void pool_base::resize(tier which, detail::byte_count size) { state_->resize(checked(which), size); }
 void pool_base::discard_idle() { state_->discard_idle(); }
-tier_stats pool_base::stats(tier which) const {
-  tier_stats seen = state_->read(checked(which)).counts;
-  seen.max_size = policy::options_of(state_->options, which).max_size;
-  return seen;
-}
-
+tier_stats pool_base::stats(tier which) const { return state_->read(checked(which)).counts; }
 const std::string& pool_base::name() const noexcept { return state_->options.name; }
 void pool_base::close() { state_->close(); }
 

@@ -5,8 +5,6 @@
 #include <cmath>
 #include <string>
 
-#include <weft/error.hpp>
-
 #include "policy/settings_check.hpp"
 
 namespace weft::policy {
@@ -16,8 +14,6 @@ namespace {
 double part(double fraction, std::size_t whole) noexcept {
   return std::round(fraction * static_cast<double>(whole) * 1e6) / 1e6;
 }
-
-bool is_fraction(double value) noexcept { return value >= 0 && value <= 1; }
 
 void check_tier(const settings_check& check, const tier_options& options) {
   check(options.size <= max_tier_size, "size is above 1,000,000,000");

@@ -6,7 +6,7 @@
 namespace weft::policy {
 
 tier_account::tier_account(const tier_options& options, nanos now) noexcept
-    : counts{.size = options.size, .credit = options.credit.base},
+    : counts{.size = options.size, .credit = options.credit.base, .max_size = options.max_size},
       options_(&options),
       base_(options.size),
       seen_(now),

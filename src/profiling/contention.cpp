@@ -20,7 +20,7 @@ using os::nanos;
 using sched::goroutine;
 using sched::machine;
 
-// The first bytes of a goroutine's annex. A wait that began before `listening_since` has left no note, or a stale one.
+// In a goroutine's annex. A wait that began before `listening_since` has left no note, or a stale one.
 struct wait_note {
   nanos began;
   nanos length;
@@ -76,7 +76,7 @@ void observe(machine& reporter, const sched::event& happened) noexcept {
   using enum sched::event_kind;
   if (happened.kind != parked && happened.kind != readied && happened.kind != resumed) return;
   goroutine& subject = *happened.g;
-  auto& note = diag::annex_part<wait_note, 0, diag::latency_annex>(subject);
+  auto& note = diag::annex_part<wait_note, diag::contention_annex, diag::latency_annex>(subject);
   const wait_reason reason = subject.reason.load();
   if (happened.kind == parked) {
     note = {.began = reason == wait_reason::sleep || reason == wait_reason::io ? 0 : os::now(), .length = 0};

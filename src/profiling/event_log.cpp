@@ -60,7 +60,7 @@ logged_event describe(const machine& reporter, const sched::event& happened) noe
   if (happened.g != nullptr) {
     logged_event entry = event_on(reporter, happened.kind, diag::fast_now());
     entry.goroutine = diag::id_of(*happened.g);
-    entry.count = std::to_underlying(happened.g->reason.load(std::memory_order_relaxed));
+    entry.count = std::to_underlying(happened.g->reason.load(std::memory_order_relaxed));  // its events are ordered
     return entry;
   }
   logged_event entry = thread_event(*happened.m, happened.kind, diag::fast_now());
@@ -127,8 +127,9 @@ void event_log::add(const machine& reporter, const sched::event& happened, logge
     std::atomic<phase>& last = phases_[entry.worker];
     entry.before = last.load(std::memory_order_relaxed);
     last.store(entry.after, std::memory_order_relaxed);
-    if (happened.kind != event_kind::thread_changed || entry.before != entry.after)
+    if (happened.kind != event_kind::thread_changed || entry.before != entry.after) {
       ring_.append(reporter.number, entry);
+    }
   }
   if (happened.kind == event_kind::thread_ended) ring_.retire(reporter.number);
 }

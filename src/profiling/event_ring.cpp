@@ -79,6 +79,7 @@ event_ring::contents event_ring::read(os::nanos begin, os::nanos end) const {
   std::vector<piece> pieces;
   for (std::size_t index = 0; index != touched; ++index) {
     const chunk& each = chunks_[index];
+    // Acquire, all three: they pair with the stores in swap() and append(). An unchanged `uses` proves the copy whole.
     const std::uint64_t uses = each.uses.load(std::memory_order_acquire);
     const std::size_t size = each.size.load(std::memory_order_acquire);
     const piece copy{each.serial, copied.size(), size};

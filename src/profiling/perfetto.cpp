@@ -6,8 +6,7 @@
 #include <cerrno>
 
 #include <protozero/pbf_writer.hpp>
-
-#include "metrics/naming.hpp"
+#include <weft/metrics.hpp>
 
 namespace weft::profiling {
 namespace {

@@ -6,13 +6,14 @@
 #include <map>
 
 #include <weft/debug.hpp>
-#include <weft/file.hpp>
 #include <weft/timer.hpp>
 
 #include "diag/roll_call.hpp"
+#include "diag/stack_groups.hpp"
 #include "os/immortal.hpp"
 #include "os/thread.hpp"
 #include "profiling/sample_table.hpp"
+#include "profiling/saving.hpp"
 #include "profiling/sources.hpp"
 
 namespace weft {
@@ -58,14 +59,11 @@ std::vector<profile::value_type> types_of(profile_kind kind) {
   }
 }
 
-// Stacks that differed only in frames which have been trimmed are equal.
 void merge_equal(std::vector<profile::sample>& samples) {
   std::map<std::pair<std::vector<std::uintptr_t>, std::vector<debug::label>>, std::size_t> places;
   std::vector<profile::sample> merged;
   for (profile::sample& each : samples) {
-    std::vector<std::uintptr_t> addresses;
-    for (const debug::frame& frame : each.stack->frames) addresses.push_back(frame.address);
-    const auto [place, added] = places.try_emplace({std::move(addresses), each.labels}, merged.size());
+    const auto [place, added] = places.try_emplace({diag::shape_of(*each.stack), each.labels}, merged.size());
     if (added) {
       merged.push_back(std::move(each));
     } else {
@@ -128,13 +126,7 @@ std::error_code debug::make_error_code(profile_errc code) noexcept {
   return {static_cast<int>(code), category.instance};
 }
 
-result<void> profile::write(const std::string& path) const {
-  const std::string encoded = encode();
-  const result<file> out = file::create(path);
-  if (!out) return std::unexpected{out.error()};
-  if (const result<void> written = out->write(encoded); !written) return written;
-  return out->close();
-}
+result<void> profile::write(const std::string& path) const { return profiling::save(path, encode()); }
 
 profile profile::since(const profile& earlier) const {
   if (earlier.kind != kind) detail::throw_usage_error("weft: only profiles of the same kind can be compared");

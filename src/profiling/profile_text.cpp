@@ -4,11 +4,13 @@
 #include <weft/debug/profile.hpp>
 
 #include "diag/dump_text.hpp"
+#include "metrics/user_text.hpp"
 
 namespace weft::debug {
 namespace {
 
 using diag::hexadecimal;
+using metrics::detail::append_printable;
 
 std::string values_text(profile_kind kind, const std::vector<std::int64_t>& values) {
   const auto value = [&](std::size_t index) { return std::to_string(values.at(index)); };
@@ -24,8 +26,9 @@ std::string values_text(profile_kind kind, const std::vector<std::int64_t>& valu
 // Every value is scaled up already, and each heading says so in its own way.
 std::string heading(const profile& whole) {
   std::vector<std::int64_t> sums(whole.types.size());
-  for (const profile::sample& each : whole.samples)
+  for (const profile::sample& each : whole.samples) {
     std::ranges::transform(sums, each.values, sums.begin(), std::plus{});
+  }
   const std::string total = values_text(whole.kind, sums);
   switch (whole.kind) {
     case profile_kind::block: return "--- contention:\ncycles/second=1000000000\n";
@@ -39,9 +42,9 @@ std::string heading(const profile& whole) {
 
 void append_frame(std::string& text, const frame& place) {
   text.append("#\t").append(hexadecimal{place.address}.view()) += '\t';
-  diag::append_printable(text, place.function);
+  append_printable(text, place.function);
   text.append("+").append(hexadecimal{place.offset}.view()) += '\t';
-  diag::append_printable(text, place.file.empty() ? "?" : std::string_view{place.file});
+  append_printable(text, place.file.empty() ? "?" : std::string_view{place.file});
   text.append(":").append(std::to_string(place.line)) += '\n';
 }
 

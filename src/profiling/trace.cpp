@@ -7,6 +7,7 @@
 
 #include "diag/fast_clock.hpp"
 #include "profiling/event_log.hpp"
+#include "profiling/saving.hpp"
 #include "profiling/timeline.hpp"
 
 namespace weft::debug {
@@ -45,11 +46,6 @@ result<std::string> record(const context& ctx, std::chrono::duration<double> len
   return draw(recorded);
 }
 
-result<void> fill(const file& empty, std::string_view bytes) {
-  if (const result<void> written = empty.write(bytes); !written) return written;
-  return empty.close();
-}
-
 }  // namespace
 
 result<std::string> record_trace(const context& ctx, std::chrono::duration<double> length) {
@@ -65,7 +61,7 @@ result<void> write_trace(const context& ctx, const std::string& path, std::chron
   if (!created) return std::unexpected{created.error()};
   const result<std::string> trace = record(ctx, length);
   if (!trace) return std::unexpected{trace.error()};
-  return fill(*created, *trace);
+  return profiling::fill(*created, *trace);
 }
 
 flight_recorder::flight_recorder(const flight_options& options) {
@@ -81,11 +77,6 @@ flight_recorder::~flight_recorder() = default;
 
 std::string flight_recorder::trace() const { return draw(log_->read()); }
 
-result<void> flight_recorder::write(const std::string& path) const {
-  const std::string bytes = trace();
-  const result<file> created = file::create(path);
-  if (!created) return std::unexpected{created.error()};
-  return fill(*created, bytes);
-}
+result<void> flight_recorder::write(const std::string& path) const { return profiling::save(path, trace()); }
 
 }  // namespace weft::debug

@@ -79,7 +79,7 @@ std::string section(std::string_view title, const verdict& found, std::vector<de
                     std::predicate<verdict::leftover> auto picks) {
   std::unordered_set<std::uint64_t> ids;
   for (const verdict::leftover& each : found.leftovers) {
-    if (picks(each)) ids.insert(each.record->id.load(std::memory_order_relaxed));
+    if (picks(each)) ids.insert(each.record->id.load());
   }
   std::erase_if(all, [&](const debug::goroutine_info& each) { return !ids.contains(each.id); });
   return all.empty() ? std::string{} : std::string{title} + stacks_of(all);
@@ -111,16 +111,6 @@ failure describe(const verdict& found) {
           " steps: " + cause_of(found) + '\n';
   if (found.was_woken_from_outside) text += "A goroutine was woken from outside the test, so a replay may differ.\n";
   return {found.kind, found.seed, text + leftovers_of(found)};
-}
-
-void abandon(const verdict& found) noexcept {
-  const detail::scope entered{detail::call::stays};
-  for (const verdict::leftover& each : found.leftovers) {
-    sched::goroutine& left = *each.record;
-    if (left.kind != sched::g_kind::unstarted) fiber::add_leak_roots(left.context, *left.stack);
-    if (!left.wound_up) sched::machine::of(entered.thread()).finished.add();
-    left.set_status(sched::g_status::dead);  // for dumps
-  }
 }
 
 void name_seed_in_crashes() noexcept {

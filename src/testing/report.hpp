@@ -1,4 +1,4 @@
-// What a failed test says, and what becomes of its goroutines.
+// What a failed test says.
 #pragma once
 
 #include <cstdint>
@@ -14,10 +14,6 @@ inline constexpr const char* seed_variable = "WEFT_TEST_SEED";
 [[nodiscard]] os::message seed_line(std::uint64_t seed) noexcept;
 
 [[nodiscard]] failure describe(const verdict& found);
-
-// Takes the goroutines that were left off the count and out of dumps. They keep their stacks, since queues and other
-// goroutines may still point there, and cannot be unwound, since waits do not throw.
-void abandon(const verdict& found) noexcept;
 
 // From now on, a crash on a test's thread first prints the seed. Call it once.
 void name_seed_in_crashes() noexcept;

@@ -2,6 +2,9 @@
 //
 // For ThreadSanitizer, each weft call releases on the simulator. Only the start and the end of a run and wait_idle()
 // acquire that, so races between a test's goroutines are still reported.
+//
+// Relaxed accesses are to what only the test's thread writes, or to an id, which never changes while its goroutine
+// lives.
 #include "testing/simulator.hpp"
 
 #include <algorithm>
@@ -40,6 +43,16 @@ bool is_in_stop_callback(const goroutine& self) noexcept {
 }
 
 }  // namespace
+
+void abandon(const verdict& found) noexcept {
+  const detail::scope entered{detail::call::stays};
+  for (const verdict::leftover& each : found.leftovers) {
+    sched::goroutine& left = *each.record;
+    if (left.kind != sched::g_kind::unstarted) fiber::add_leak_roots(left.context, *left.stack);
+    if (!left.wound_up) sched::machine::of(entered.thread()).finished.add();
+    left.set_status(sched::g_status::dead);  // for dumps
+  }
+}
 
 simulator* simulator::current() noexcept {
   const race::hidden hidden;

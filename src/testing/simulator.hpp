@@ -37,6 +37,10 @@ struct verdict {
   std::vector<leftover> leftovers{};
 };
 
+// Takes the goroutines that were left off the count and out of dumps. They keep their stacks, since queues and other
+// goroutines may still point there, and cannot be unwound, since waits do not throw.
+void abandon(const verdict& found) noexcept;
+
 class simulator final : sched::simulation {
  public:
   simulator(sched::processor_group& group, const options& settings, const test_body& body) noexcept

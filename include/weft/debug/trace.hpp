@@ -9,7 +9,6 @@
 #include <memory>
 #include <string>
 
-#include <weft/clock.hpp>
 #include <weft/context.hpp>
 #include <weft/error.hpp>
 
@@ -57,7 +56,7 @@ class flight_recorder {
   flight_recorder& operator=(const flight_recorder&) = delete;
   ~flight_recorder();
 
-  // What it holds now; recording goes on. It does not park, and computes for about 0.2 s for each million events.
+  // What it holds now; recording goes on. It does not park, and takes time in proportion to the events.
   [[nodiscard]] std::string trace() const;
   // The same, into a file.
   [[nodiscard]] result<void> write(const std::string& path) const;

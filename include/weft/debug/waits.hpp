@@ -49,7 +49,7 @@ struct wait_report {
 };
 
 // Time is counted while any recorder exists. They share one count, which begins when the first is made and is dropped
-// with the last. It costs each switch some tens of nanoseconds, and each goroutine 128 bytes.
+// with the last. It adds work to each switch, and 128 bytes to each goroutine.
 //
 // No call parks. Making the first recorder and each report take time in proportion to the number of goroutines.
 class wait_recorder {
