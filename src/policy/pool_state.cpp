@@ -90,15 +90,15 @@ void pool_state::admit_queued() {
 }
 
 void pool_state::start_openers(tier owner) {
-  tier_stats& own = counts(owner);
-  for (request* const asking : at(owner).unserved) {
+  tier_state& own = at(owner);
+  tier_stats& numbers = counts(owner);
+  for (auto next = own.unserved.upper_bound(own.last_opened); next != own.unserved.end(); ++next) {
     // A place that was given before the tier shrank still stands.
-    if (own.open >= std::max(own.size, policy::occupied(own))) return;
-    if (asking->opener != 0) continue;
-    asking->opener = ++last_opener_;
-    ++own.open;
-    ++at(owner).account.opening;
-    start_task("pool factory", [this, owner, opener = asking->opener] { open(owner, opener); });
+    if (numbers.open >= std::max(numbers.size, policy::occupied(numbers))) return;
+    own.last_opened = next->first;
+    ++numbers.open;
+    ++own.account.opening;
+    start_task("pool factory", [this, owner, turn = next->first] { open(owner, turn); });
   }
 }
 
@@ -234,8 +234,8 @@ void pool_state::serve(request& asking) {
   tier_state& own = at(*asking.owner);
   if (own.idle.empty()) {
     asking.is_finished = false;
-    asking.opener = 0;
-    asking.position = own.unserved.insert(own.unserved.end(), &asking);
+    asking.turn = ++last_turn_;
+    own.unserved.emplace(asking.turn, &asking);
     return;
   }
   asking.resource = std::move(own.idle.back());
@@ -246,7 +246,7 @@ void pool_state::serve(request& asking) {
 
 void pool_state::fail(request& asking, std::error_code error) {
   if (asking.owner) {
-    at(*asking.owner).unserved.erase(asking.position);
+    at(*asking.owner).unserved.erase(asking.turn);
     free_place(asking.asker, *asking.owner);
   } else {
     leave_queue(asking);
@@ -256,14 +256,14 @@ void pool_state::fail(request& asking, std::error_code error) {
 }
 
 void pool_state::hand_over(request& asking, any_resource resource) {
-  at(*asking.owner).unserved.erase(asking.position);
+  at(*asking.owner).unserved.erase(asking.turn);
   asking.resource = std::move(resource);
   asking.finish();
 }
 
 void pool_state::stock(tier owner, any_resource resource) {
   tier_state& own = at(owner);
-  if (!own.unserved.empty()) return hand_over(*own.unserved.front(), std::move(resource));
+  if (!own.unserved.empty()) return hand_over(*own.unserved.begin()->second, std::move(resource));
   own.idle.push_back(std::move(resource));
   ++own.account.counts.idle;
 }
@@ -280,7 +280,7 @@ void pool_state::give_back(any_resource resource, tier asker, tier owner) noexce
   shed_surplus(held, owner);
 }
 
-void pool_state::open(tier owner, std::uint64_t opener) {
+void pool_state::open(tier owner, std::uint64_t turn) {
   // An exception has no code of its own; it goes before this one.
   result<any_resource> made = std::unexpected{make_error_code(errc::closed)};
   std::exception_ptr exception;
@@ -293,8 +293,8 @@ void pool_state::open(tier owner, std::uint64_t opener) {
   guard held = enter();
   tier_state& own = at(owner);
   --own.account.opening;
-  const auto found = std::ranges::find(own.unserved, opener, &request::opener);
-  request* const asking = found == own.unserved.end() ? nullptr : *found;
+  const auto found = own.unserved.find(turn);
+  request* const asking = found == own.unserved.end() ? nullptr : found->second;
   if (made && asking != nullptr) {
     asking->is_fresh = true;
     hand_over(*asking, std::move(*made));
@@ -372,7 +372,7 @@ void pool_state::close() {
   timer_.stop();
   for (tier_state& each : tiers_) {
     while (!each.queue.empty()) fail(*each.queue.front(), errc::closed);
-    while (!each.unserved.empty()) fail(*each.unserved.front(), errc::closed);
+    while (!each.unserved.empty()) fail(*each.unserved.begin()->second, errc::closed);
   }
   held.unlock();
   lifetime_.cancel();

@@ -13,6 +13,7 @@
 #include <deque>
 #include <exception>
 #include <list>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -55,7 +56,7 @@ class pool_state : public std::enable_shared_from_this<pool_state> {
   using request_list = std::list<request*>;
   using guard = std::unique_lock<mutex>;
 
-  // On its caller's stack. Until it is finished it is in one list, at `position`.
+  // On its caller's stack. Until it is finished it is in a queue, at `position`, or among the unserved, under `turn`.
   struct request {
     void finish() noexcept {
       is_finished = true;
@@ -65,7 +66,7 @@ class pool_state : public std::enable_shared_from_this<pool_state> {
     tier asker;
     nanos arrival;
     std::optional<tier> owner{};  // set while it has a place
-    std::uint64_t opener = 0;     // the call of the factory that was started for it, while that runs
+    std::uint64_t turn = 0;
     request_list::iterator position{};
     bool is_finished = false;
     bool is_fresh = false;  // its resource comes straight from the factory
@@ -81,7 +82,10 @@ class pool_state : public std::enable_shared_from_this<pool_state> {
     policy::tier_account account;
     std::deque<any_resource> idle;  // the longest idle first
     request_list queue;             // its requests that have no place
-    request_list unserved;          // those, of any tier, that have a place here and no resource
+    // Those, of any tier, that have a place here and no resource, by turn. The factory has been called for each up to
+    // `last_opened`.
+    std::map<std::uint64_t, request*> unserved;
+    std::uint64_t last_opened = 0;
     metrics::distribution waits;
   };
 
@@ -112,7 +116,7 @@ class pool_state : public std::enable_shared_from_this<pool_state> {
 
   // Runs `task` as a goroutine that keeps this alive, and that drain() waits for.
   void start_task(std::string_view name, std::move_only_function<void()> task);
-  void open(tier owner, std::uint64_t opener);
+  void open(tier owner, std::uint64_t turn);
   [[nodiscard]] std::vector<any_resource> take_oldest(tier owner, std::size_t count);
   // Settles, then destroys the idle resources that the tier has no room for. Releases the lock meanwhile.
   void shed_surplus(guard& held, tier owner);
@@ -130,7 +134,7 @@ class pool_state : public std::enable_shared_from_this<pool_state> {
   mutex lock_;
   nanos now_ = clock_now();
   std::array<tier_state, 3> tiers_;
-  std::uint64_t last_opener_ = 0;
+  std::uint64_t last_turn_ = 0;
   func_timer timer_;
   nanos timer_due_ = never;
   bool closed_ = false;

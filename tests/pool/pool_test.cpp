@@ -162,6 +162,22 @@ ANY_CALLER_TEST(pools, a_slow_factory_holds_nobody_up) {
   EXPECT_EQ(*pool.acquire().value(), 2);
 }
 
+GOROUTINE_TEST(pools, each_call_of_the_factory_answers_the_request_that_caused_it) {
+  const std::array<weft::chan<int>, 3> supplies;
+  std::atomic<std::size_t> calls{0};
+  weft::pool<int> pool{only_mixed({.size = 3}), [&] { return supplies.at(calls++).recv().value_or(-1); }};
+  std::vector<weft::future<weft::lease<int>>> requests;
+  while (requests.size() != supplies.size()) {
+    requests.push_back(weft::async([&] { return pool.acquire().value(); }));
+    ASSERT_TRUE(eventually([&] { return calls == requests.size(); }));
+  }
+  std::vector<weft::lease<int>> leases;
+  for (const std::size_t index : {1U, 2U, 0U}) {
+    supplies[index].send(static_cast<int>(index));
+    EXPECT_EQ(*leases.emplace_back(requests[index].get()), index);
+  }
+}
+
 ANY_CALLER_TEST(pools, the_factorys_context_ends_by_time_and_with_the_pool) {
   std::atomic<int> ended{0};
   const auto hang = [&](const weft::context& ctx) -> weft::result<int> {
