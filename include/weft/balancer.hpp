@@ -56,6 +56,7 @@ struct backend_pick {
   std::size_t index = 0;
   std::uint64_t epoch = 0;
   bool is_probe = false;
+  bool was_ejected = false;
 };
 
 }  // namespace detail

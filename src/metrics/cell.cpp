@@ -18,10 +18,10 @@ namespace weft::metrics {
 namespace detail {
 namespace {
 
-// A power of two. It is set before any stripes are published.
-constinit std::atomic<std::size_t> stripe_rows{0};
-
-std::size_t row_count() noexcept { return stripe_rows.load(std::memory_order_relaxed); }
+std::size_t rows_for_all_cpus() noexcept {
+  static const std::size_t rows = std::bit_ceil(static_cast<std::size_t>(std::clamp(get_nprocs_conf(), 2, 256)));
+  return rows;
+}
 
 }  // namespace
 
@@ -29,25 +29,24 @@ cell::cell(std::string family_name, label_set own_labels, std::vector<double> ow
     : name(std::move(family_name)),
       labels(std::move(own_labels)),
       bounds(std::move(own_bounds)),
-      first_row_(type == kind::histogram ? bounds.size() + 2 : 1) {
-  static const std::size_t rows = std::bit_ceil(static_cast<std::size_t>(std::clamp(get_nprocs_conf(), 2, 256)));
-  stripe_rows.store(rows, std::memory_order_relaxed);
-}
+      columns_(type == kind::histogram ? bounds.size() + 2 : 1),
+      stripe_rows_(rows_for_all_cpus()),
+      first_row_(row_lines()) {}
 
 cell::~cell() { delete[] stripes_.load(); }
 
-std::atomic<double>& cell::at(line* stripes, std::size_t row, std::size_t column) const noexcept {
-  return stripes[(row * row_lines()) + (column / line_columns)].columns[column % line_columns];
+std::atomic<double>& cell::at(line* rows, std::size_t row, std::size_t column) const noexcept {
+  return rows[(row * row_lines()) + (column / line_columns)].columns[column % line_columns];
 }
 
 void cell::add(std::size_t column, double amount) noexcept {
   // Acquire: pairs with the CAS in spread(), and sees the rows' zeros.
   if (line* const stripes = stripes_.load(std::memory_order_acquire)) {
-    const std::size_t row = static_cast<std::size_t>(sched_getcpu()) & (row_count() - 1);
+    const std::size_t row = static_cast<std::size_t>(sched_getcpu()) & (stripe_rows_ - 1);
     at(stripes, row, column).fetch_add(amount, std::memory_order_relaxed);
     return;
   }
-  std::atomic<double>& number = first_row_[column];
+  std::atomic<double>& number = at(first_row_.data(), 0, column);
   double seen = number.load(std::memory_order_relaxed);
   if (number.compare_exchange_strong(seen, seen + amount, std::memory_order_relaxed)) return;
   number.fetch_add(amount, std::memory_order_relaxed);
@@ -56,15 +55,15 @@ void cell::add(std::size_t column, double amount) noexcept {
 
 void cell::spread() noexcept {
   const os::errno_keeper keeper;
-  line* const fresh = new (std::nothrow) line[row_count() * row_lines()];
+  line* const fresh = new (std::nothrow) line[stripe_rows_ * row_lines()];
   line* none = nullptr;
   if (!stripes_.compare_exchange_strong(none, fresh)) delete[] fresh;
 }
 
 double cell::total(std::size_t column) const noexcept {
-  double sum = first_row_[column].load(std::memory_order_relaxed);
+  double sum = at(first_row_.data(), 0, column).load(std::memory_order_relaxed);
   line* const stripes = stripes_.load(std::memory_order_acquire);  // as in add()
-  for (std::size_t row = 0; stripes != nullptr && row < row_count(); ++row) {
+  for (std::size_t row = 0; stripes != nullptr && row < stripe_rows_; ++row) {
     sum += at(stripes, row, column).load(std::memory_order_relaxed);
   }
   return sum;
@@ -72,7 +71,7 @@ double cell::total(std::size_t column) const noexcept {
 
 distribution cell::observed() const {
   distribution seen{.bounds = bounds, .sum = total(0)};
-  for (std::size_t column = 1; column < first_row_.size(); ++column) {
+  for (std::size_t column = 1; column < columns_; ++column) {
     seen.counts.push_back(static_cast<std::uint64_t>(total(column)));
   }
   return seen;

@@ -1,5 +1,6 @@
 // The numbers behind one series. They are one row until two CPUs collide on it; from then on each CPU adds to a row
-// on cache lines of its own, and a reader sums the rows. So an uncontended series stays small on any machine.
+// of its own, and a reader sums the rows. So an uncontended series stays small on any machine. No two rows share a
+// cache line, be they of different series.
 // Invariants: stripes_ is set at most once. All numbers are relaxed, since they publish nothing.
 #pragma once
 
@@ -26,7 +27,7 @@ class cell {
   [[nodiscard]] distribution observed() const;
 
   // A gauge uses this alone, since it could not set several rows at once.
-  [[nodiscard]] std::atomic<double>& level() noexcept { return first_row_.front(); }
+  [[nodiscard]] std::atomic<double>& level() noexcept { return first_row_.front().columns.front(); }
 
   const std::string name;
   const label_set labels;
@@ -38,11 +39,13 @@ class cell {
     std::array<std::atomic<double>, line_columns> columns{};
   };
 
-  [[nodiscard]] std::size_t row_lines() const noexcept { return (first_row_.size() + line_columns - 1) / line_columns; }
-  [[nodiscard]] std::atomic<double>& at(line* stripes, std::size_t row, std::size_t column) const noexcept;
+  [[nodiscard]] std::size_t row_lines() const noexcept { return (columns_ + line_columns - 1) / line_columns; }
+  [[nodiscard]] std::atomic<double>& at(line* rows, std::size_t row, std::size_t column) const noexcept;
   void spread() noexcept;
 
-  std::vector<std::atomic<double>> first_row_;
+  const std::size_t columns_;
+  const std::size_t stripe_rows_;  // a power of two
+  mutable std::vector<line> first_row_;
   std::atomic<line*> stripes_{nullptr};
 };
 

@@ -42,12 +42,14 @@ void report_backend(metrics::report& out, const std::string& balancer_name, cons
 }  // namespace
 
 balancer::attempt::attempt(std::shared_ptr<detail::balancer_state> state) : state_(std::move(state)) {
+  const detail::nanos now = detail::clock_now();
   const std::lock_guard guard{state_->lock};
-  pick_ = *state_->turns.pick(detail::clock_now());
+  pick_ = *state_->turns.pick(now);
 }
 
 void balancer::attempt::conclude(bool succeeded) noexcept {
   if (!state_ || std::exchange(is_concluded_, true)) return;
+  if (succeeded && !pick_.was_ejected) return;  // the usual outcome takes no lock
   const std::lock_guard guard{state_->lock};
   if (succeeded) {
     state_->turns.succeeded(pick_);

@@ -129,9 +129,13 @@ pool_base::~pool_base() {
   if (!is_exiting()) state_->drain();
 }
 
-// The state is held by a reference of the call's own, since the pool may be destroyed while it waits.
+// The state is held by a reference of the call's own, since the pool may be destroyed while it waits. The lease
+// takes that one over, as every change of the count writes a line that all processors share.
 result<detail::any_lease> pool_base::acquire_any(const context& ctx, tier which) {
-  return std::shared_ptr { state_ } -> acquire(ctx, checked(which));
+  std::shared_ptr state = state_;
+  result<detail::pool_state::grant> granted = state->acquire(ctx, checked(which));
+  if (!granted) return std::unexpected{granted.error()};
+  return detail::any_lease{std::move(state), std::move(granted->resource), which, granted->owner};
 }
 
 void pool_base::resize(tier which, detail::byte_count size) { state_->resize(checked(which), size); }

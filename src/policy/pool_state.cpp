@@ -118,7 +118,7 @@ void pool_state::set_timer() {
   });
 }
 
-result<any_lease> pool_state::acquire(const context& ctx, tier asker) {
+result<pool_state::grant> pool_state::acquire(const context& ctx, tier asker) {
   if (const std::error_code ended = ctx.err()) return std::unexpected{ended};
   guard held = enter();
   if (closed_) return std::unexpected{make_error_code(errc::closed)};
@@ -143,7 +143,7 @@ result<any_lease> pool_state::acquire(const context& ctx, tier asker) {
 
   if (asking.exception) std::rethrow_exception(asking.exception);
   if (!asking.resource) return std::unexpected{asking.error};
-  return any_lease{shared_from_this(), std::move(asking.resource), asker, *asking.owner};
+  return grant{std::move(asking.resource), *asking.owner};
 }
 
 void pool_state::await(guard& held, const context& ctx, nanos deadline, request& asking) {

@@ -34,7 +34,11 @@ class pool_state : public std::enable_shared_from_this<pool_state> {
  public:
   pool_state(pool_options checked, resource_factory factory, resource_check check);
 
-  [[nodiscard]] result<any_lease> acquire(const context& ctx, tier asker);
+  struct grant {
+    any_resource resource;
+    tier owner;
+  };
+  [[nodiscard]] result<grant> acquire(const context& ctx, tier asker);
   // A null resource is one that was discarded.
   void give_back(any_resource resource, tier asker, tier owner) noexcept;
   void resize(tier which, std::size_t size);

@@ -88,7 +88,8 @@ std::optional<detail::backend_pick> rotation::pick(nanos now, const std::vector<
   if (chosen == nullptr) chosen = take_turn(true, excluded);
   if (chosen == nullptr) return std::nullopt;
   ++chosen->attempts;
-  return detail::backend_pick{static_cast<std::size_t>(chosen - members_.data()), chosen->epoch, is_probe};
+  return detail::backend_pick{static_cast<std::size_t>(chosen - members_.data()), chosen->epoch, is_probe,
+                              chosen->ejected};
 }
 
 void rotation::succeeded(const detail::backend_pick& picked) noexcept {

@@ -24,6 +24,7 @@ class rotation {
   [[nodiscard]] std::optional<detail::backend_pick> pick(detail::nanos now,
                                                          const std::vector<bool>& excluded = {}) noexcept;
 
+  // It changes nothing unless the pick was of an ejected back end.
   void succeeded(const detail::backend_pick& picked) noexcept;
   void failed(const detail::backend_pick& picked, detail::nanos now) noexcept;
 

@@ -93,7 +93,7 @@ event_log::event_log(std::size_t bytes, os::nanos keep) : keep_(keep), ring_(byt
   diag::for_each_worker([&](const machine& each) {
     const logged_event now = thread_event(each, event_kind::thread_changed, 0);
     phase none = phase::unknown;
-    phases_[now.worker].compare_exchange_strong(none, now.after);
+    phases_[now.worker].last.compare_exchange_strong(none, now.after);
   });
   began_ = diag::fast_now();
 }
@@ -124,7 +124,7 @@ void event_log::add(const machine& reporter, const sched::event& happened, logge
     return ring_.append(reporter.number, entry);
   }
   if (entry.worker != 0) {
-    std::atomic<phase>& last = phases_[entry.worker];
+    std::atomic<phase>& last = phases_[entry.worker].last;
     entry.before = last.load(std::memory_order_relaxed);
     last.store(entry.after, std::memory_order_relaxed);
     if (happened.kind != event_kind::thread_changed || entry.before != entry.after) {

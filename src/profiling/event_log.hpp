@@ -44,11 +44,15 @@ class event_log {
   static void observe(sched::machine& reporter, const sched::event& happened) noexcept;
   void add(const sched::machine& reporter, const sched::event& happened, logged_event entry) noexcept;
 
+  struct alignas(64) thread_phase {
+    std::atomic<phase> last;
+  };
+
   os::nanos keep_;
   os::nanos began_ = 0;
   std::atomic<event_log*> next_{nullptr};
   // What each worker was last seen to do. Relaxed: the scheduler orders the events that change one thread.
-  os::mapped_array<std::atomic<phase>> phases_{event_ring::most_writers, "a trace"};
+  os::mapped_array<thread_phase> phases_{event_ring::most_writers, "a trace"};
   diag::name_table names_;
   event_ring ring_;
 };

@@ -38,6 +38,16 @@ TEST_F(balancers, an_attempt_visits_each_back_end_once) {
   for (const weft::backend_stats& each : backends.stats()) EXPECT_EQ(each.failures, 1);
 }
 
+TEST_F(balancers, a_success_brings_back_an_ejected_back_end_that_was_the_last_resort) {
+  weft::balancer backends{{{"a", 1}}, {.ejection = 1h, .max_ejection = 1h}};
+  weft::balancer::attempt early = backends.pick();
+  backends.pick().failed();
+  early.succeeded();
+  EXPECT_TRUE(backends.stats()[0].ejected);
+  backends.pick().succeeded();
+  EXPECT_FALSE(backends.stats()[0].ejected);
+}
+
 TEST_F(balancers, refuse_impossible_settings) {
   using list = std::vector<weft::backend>;
   for (const list& bad : {list{}, list{{"a", 0}}, list{{"a", 1'000'001}}, list{{"a", 1}, {"a", 2}}}) {
