@@ -150,7 +150,7 @@ class symbol_cache {
   bool fill(symbol_table& wanted, bool reads) {
     const detail::race::hidden hidden;
     const std::lock_guard guard{lock_};
-    if (std::vector<loaded_object> now = loaded_objects(); now != loaded_) {
+    if (std::vector<loaded_object> now = loaded_objects(); now != loaded_ || known_.size() > most_kept_addresses) {
       loaded_ = std::move(now);
       known_.clear();
     }

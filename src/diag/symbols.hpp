@@ -1,6 +1,7 @@
-// Names, files and lines for addresses of code. What has been looked up once is kept.
+// Names, files and lines for addresses of code. What has been looked up is kept, up to a bound.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -26,6 +27,9 @@ struct symbol {
 
 // The functions at each address, innermost first: at least one.
 using symbol_table = std::unordered_map<std::uintptr_t, std::shared_ptr<const std::vector<symbol>>>;
+
+// Past this many, the next look-up starts afresh. symbolize() takes any number, and so does the debug server.
+inline constexpr std::size_t most_kept_addresses = std::size_t{1} << 16U;
 
 // Fills in the values for the table's keys. A goroutine may wait meanwhile.
 void look_up_symbols(symbol_table& wanted);

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <mutex>
 
+#include "diag/symbols.hpp"
 #include "support/harness.hpp"
 
 namespace weft_test {
@@ -52,6 +53,7 @@ namespace {
 using namespace stacks_subjects;
 using stacks = runtime_test;
 using labels = runtime_test;
+using symbols_solo = runtime_test;
 using crashes_solo = runtime_test;
 using gdb_solo = runtime_test;
 
@@ -175,6 +177,21 @@ TEST_F(stacks, are_whole_while_their_goroutines_switch_all_the_time) {
     EXPECT_THAT(to_string(seen), ContainsRegex("operator\\(\\)[^\n]*\n\t[^\n]*dump_stacks_test.cpp[^\n]*\ncreated by"));
   }
   done = true;
+}
+
+TEST_F(symbols_solo, are_kept_for_a_bounded_number_of_addresses) {
+  const auto look_up = [](std::uintptr_t first, std::size_t count) {
+    weft::diag::symbol_table table;
+    for (std::size_t index = 0; index != count; ++index) table[first + index];
+    weft::diag::look_up_symbols(table);
+    return std::weak_ptr{table[first]};
+  };
+  const auto earliest = look_up(1, 1);
+  look_up(2, 1);
+  EXPECT_FALSE(earliest.expired());
+  look_up(3, weft::diag::most_kept_addresses);
+  look_up(2, 1);
+  EXPECT_TRUE(earliest.expired());
 }
 
 ANY_CALLER_TEST(labels, nest_and_are_restored) {
