@@ -59,17 +59,17 @@ void note_unlock(machine& waker, nanos length) noexcept {
 void note_wait(machine& resumer, goroutine& waiter, nanos length) noexcept {
   const nanos rate = block_rate.load();
   if (rate == 0) return;
-  // A wait shorter than the rate is taken with a chance of length / rate, and stands for all that were not.
-  constexpr std::uint32_t scale = ~std::uint32_t{0};
-  const double chance = static_cast<double>(length) / static_cast<double>(rate);
-  if (length < rate && resumer.random.below(scale) >= chance * scale) return;
+  constexpr std::uint32_t half = 1U << 31U;
+  const nanos high = resumer.random.below(half);
+  const std::int64_t count = waits_represented(length, rate, (high * half + resumer.random.below(half)) % rate);
+  if (count == 0) return;
   diag::trace stack;
   if (&resumer.running() == &waiter) {
     diag::unwind_own(fiber::position::here(), diag::stop::waiting, stack);
   } else {
     diag::unwind(waiter.context.saved_position(), diag::stop::waiting, diag::stack_memory::of(*waiter.stack), stack);
   }
-  tables::instance().block.add(stack, &waiter, std::max<nanos>(rate / length, 1), std::max(length, rate));
+  tables::instance().block.add(stack, &waiter, count, std::max(length, rate));
 }
 
 void observe(machine& reporter, const sched::event& happened) noexcept {

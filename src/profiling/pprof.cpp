@@ -11,6 +11,7 @@
 
 #include <protozero/pbf_writer.hpp>
 #include <weft/debug/profile.hpp>
+#include <weft/metrics.hpp>
 
 #include "profiling/gzip.hpp"
 #include "profiling/sources.hpp"
@@ -117,9 +118,10 @@ class encoder {
   }
 
  private:
+  // Protobuf's own parsers refuse a whole message for one string that is not UTF-8.
   std::uint64_t index_of(std::string_view text) {
     const auto [entry, added] = strings_.try_emplace(std::string{text}, strings_.size());
-    if (added) out_.add_string(field::string_table, entry->first);
+    if (added) out_.add_string(field::string_table, metrics::detail::valid_utf8(text));
     return entry->second;
   }
 

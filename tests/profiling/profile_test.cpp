@@ -2,11 +2,13 @@
 #include <poll.h>
 
 #include <algorithm>
+#include <cfenv>
 #include <csignal>
 #include <sstream>
 
 #include <weft/debug/profile.hpp>
 
+#include "profiling/sources.hpp"
 #include "support/harness.hpp"
 
 namespace weft_test {
@@ -214,6 +216,39 @@ GOROUTINE_TEST(profiles_solo, of_blocking_scale_up_the_short_waits_that_they_sam
   weft::debug::set_block_profile_rate(0s);
   const std::int64_t counted = total_under(take_profile(profile_kind::block).value().since(before), "leaky_wait");
   EXPECT_THAT(counted, AllOf(testing::Gt(waits / 3), testing::Lt(waits * 3)));
+}
+
+TEST_F(profiles_solo, of_blocking_count_each_wait_once_on_average) {
+  constexpr std::int64_t rate = 100;
+  for (const std::int64_t length : {1, 7, 51, 99, 100, 250}) {
+    std::int64_t sum = 0;
+    for (std::int64_t draw = 0; draw != rate; ++draw) sum += weft::profiling::waits_represented(length, rate, draw);
+    EXPECT_EQ(sum, rate) << length;
+  }
+}
+
+GOROUTINE_TEST(profiles_solo, of_blocking_leave_the_floating_point_flags_alone) {
+  weft::set_max_procs(1);
+  weft::debug::set_block_profile_rate(7s);
+  const weft::chan<int> ball;
+  std::feclearexcept(FE_ALL_EXCEPT);
+  auto receiver = weft::async([&] {
+    std::feclearexcept(FE_ALL_EXCEPT);
+    while (ball.recv()) {
+    }
+    return std::fetestexcept(FE_ALL_EXCEPT);
+  });
+  for (int i = 0; i < 20; ++i) ball.send(i);
+  EXPECT_EQ(std::fetestexcept(FE_ALL_EXCEPT), 0);
+  ball.close();
+  EXPECT_EQ(receiver.get(), 0);
+  weft::debug::set_block_profile_rate(0s);
+}
+
+TEST_F(profiles_solo, have_only_utf8_in_their_protobuf) {
+  profile taken = take_profile(profile_kind::threadcreate).value();
+  taken.samples.at(0).labels = {{"city", "Malm\xC3"}};
+  EXPECT_THAT(pprof(taken, {"-tags"}), HasSubstr("Malm\uFFFD"));
 }
 
 TEST_F(profiles_solo, of_threads_count_them_and_a_bad_path_is_an_error) {
