@@ -1,6 +1,9 @@
 // Programs that crash, deadlock or stop for a debugger: `dump_program NAME`. Each first parks a few goroutines.
 #include <fcntl.h>
+#include <sched.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 
 #include <algorithm>
 #include <csignal>
@@ -111,6 +114,22 @@ void quit_when_chained() {
   fail_with(SIGQUIT);
 }
 
+// Before the runtime starts. It returns in the first process of a new namespace, as a container has; the parent passes
+// on that one's status.
+void become_first_process() {
+  if (unshare(CLONE_NEWUSER | CLONE_NEWPID) != 0) {
+    say("no namespace");
+    std::_Exit(0);
+  }
+  if (const pid_t child = fork(); child != 0) {
+    int status = 0;
+    require(waitpid(child, &status, 0) == child && WIFEXITED(status), "the first process exits");
+    std::_Exit(WEXITSTATUS(status));
+  }
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  require(getpid() == 1, "it is the first process");
+}
+
 // Before the runtime starts.
 void claim_signals(std::string_view how) {
   sigset_t quit;
@@ -142,6 +161,7 @@ int main(int count, char** arguments) {
       {"nobody_reads", crash_with_nobody_reading},
       {"deadlock", [] { await_forever({}); }},
       {"quit", quit_from_outside},
+      {"quit_as_first_process", quit_from_outside},
       {"quit_subscribed", quit_when_subscribed},
       {"quit_chained", quit_when_chained},
       {"quit_blocked", quit},
@@ -152,6 +172,7 @@ int main(int count, char** arguments) {
   require(count == 2 && programs.contains(arguments[1]), "the name of a program");
   const rlimit no_core{};
   setrlimit(RLIMIT_CORE, &no_core);
+  if (std::string_view{arguments[1]} == "quit_as_first_process") become_first_process();
   claim_signals(arguments[1]);
   park_bystander();
   programs.at(arguments[1])();

@@ -269,6 +269,14 @@ TEST_F(crashes_solo, include_sigquit_and_deadlocks) {
               {"deadlock!", "]: bystander\n", "serve_customer(", "\nthread ", "await_forever(", "main("});
 }
 
+// The kernel drops the signal's default action there.
+TEST_F(crashes_solo, end_the_first_process_of_a_container_too) {
+  const outcome result = run_ending("quit_as_first_process");
+  if (result.out == "no namespace") GTEST_SKIP() << "it needs a user namespace";
+  EXPECT_EQ(result.status, 128 + SIGQUIT) << result.err;
+  EXPECT_THAT(result.err, HasSubstr("]: bystander\n"));
+}
+
 std::string run_gdb(const std::vector<std::string>& commands, const std::string& core = {}) {
   std::vector<std::string> line{WEFT_GDB, "-batch", "-nx", "-iex", "set debuginfod enabled off", "-x", WEFT_GDB_SCRIPT};
   for (const std::string& each : commands) line.insert(line.end(), {"-ex", each});

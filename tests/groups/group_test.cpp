@@ -4,6 +4,8 @@
 
 #include <set>
 
+#include <weft/blocking_pool.hpp>
+
 #include "net/loopback.hpp"
 
 namespace weft_test {
@@ -20,6 +22,8 @@ bool may_use(int cpu, pid_t thread = 0) {
   cpu_set_t mask;
   return sched_getaffinity(thread, sizeof mask, &mask) == 0 && CPU_ISSET(static_cast<std::size_t>(cpu), &mask);
 }
+
+int niceness() { return getpriority(PRIO_PROCESS, 0); }
 
 // Each name keeps three descriptors, so they are opened before the fixture counts.
 class group_test : public runtime_test {
@@ -228,7 +232,37 @@ GOROUTINE_TEST(groups, a_goroutine_may_close_its_own_group) {
 GOROUTINE_TEST(groups, a_background_group_is_extra_and_has_the_lowest_priority) {
   const proc_group group{{.name = "low", .procs = 4, .background = true}};
   EXPECT_EQ(proc_group::main().load().procs, weft::max_procs());
-  EXPECT_EQ(group.run([] { return getpriority(PRIO_PROCESS, 0); }), 19);
+  EXPECT_EQ(group.run(niceness), 19);
+}
+
+GOROUTINE_TEST(groups, what_outlasts_a_background_group_leaves_its_threads) {
+  weft::set_max_procs(1);  // so that no thief moves it by chance
+  const int usual = niceness();
+  for (const bool blocks : {true, false}) {
+    std::optional<proc_group> group{std::in_place, weft::proc_group_options{.name = "low", .background = true}};
+    std::atomic<bool> begun = false;
+    std::atomic<bool> closed = false;
+    auto left = weft::async({.group = &*group}, [&] {
+      for (begun = true; !closed;) {
+        if (blocks) std::this_thread::sleep_for(1ms);
+      }
+      // Long enough for the thread to be suspended, which takes it to the main group.
+      if (!blocks) spin_for(60ms);
+      for (const auto end = steady_clock::now() + patience; niceness() != usual && steady_clock::now() < end;)
+        weft::yield();
+      return niceness();
+    });
+    EXPECT_TRUE(eventually([&] { return begun.load(); }));
+    group.reset();
+    closed = true;
+    EXPECT_EQ(left.get(), usual) << blocks;
+  }
+}
+
+GOROUTINE_TEST(groups, a_blocking_pools_thread_has_the_usual_priority_whoever_asks_first) {
+  const proc_group group{{.name = "low", .background = true}};
+  weft::blocking_pool threads;
+  EXPECT_EQ(group.run([&] { return threads.run(weft::tier::read, niceness); }), niceness());
 }
 
 GOROUTINE_TEST(groups, a_group_counts_its_busy_time) {
@@ -256,6 +290,20 @@ GOROUTINE_TEST(exclusive_threads, a_group_with_cpus_keeps_its_threads_there_and_
     EXPECT_MISUSE(proc_group({.name = "b", .cpus = {cpu}}));
   }
   EXPECT_EQ(cpu_count(), all);
+}
+
+GOROUTINE_TEST(exclusive_threads, a_blocking_pools_threads_keep_off_a_groups_cpus_while_it_lasts) {
+  const int cpu = sched_getcpu();
+  weft::blocking_pool threads;
+  const auto may_use_it = [&](weft::tier which) { return threads.run(which, [&] { return may_use(cpu); }).value(); };
+  EXPECT_TRUE(may_use_it(weft::tier::read));
+  {
+    const proc_group group{{.name = "a", .cpus = {cpu}}};
+    EXPECT_FALSE(may_use_it(weft::tier::read)) << "one from before";
+    EXPECT_FALSE(group.run([&] { return may_use_it(weft::tier::write); })) << "one that the group has asked for";
+  }
+  EXPECT_TRUE(may_use_it(weft::tier::read));
+  EXPECT_TRUE(may_use_it(weft::tier::write));
 }
 
 ANY_CALLER_TEST(exclusive_threads, it_has_its_cpu_to_itself_until_its_future_is_ready) {

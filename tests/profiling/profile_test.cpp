@@ -129,6 +129,19 @@ TEST_F(profiles_solo, of_the_cpu_leave_the_programs_sigprof_alone) {
   sigaction(SIGPROF, &before, nullptr);
 }
 
+TEST_F(profiles_solo, of_the_cpu_send_nothing_to_a_thread_that_blocks_sigurg) {
+  std::thread{[] {
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGURG);
+    pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+    const auto profiler = weft::debug::cpu_profiler::start().value();
+    hot_function(50ms);
+    sigpending(&signals);
+    EXPECT_EQ(sigismember(&signals, SIGURG), 0);
+  }}.join();
+}
+
 TEST_F(profiles, of_the_cpu_disturb_no_switch_throw_allocation_or_system_call) {
   std::atomic<bool> done = false;
   const weft::chan<int> ball;
