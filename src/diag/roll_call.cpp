@@ -42,6 +42,48 @@ bool still_is(const goroutine& record, std::uint64_t id) noexcept {
   return is_alive(record.status.load()) && record.id.load() == id;
 }
 
+// With the id that it had when it was found.
+using found_record = std::pair<std::uint64_t, goroutine*>;
+
+// In steps, between which others may run. Ids come in long runs, which merge quickly and are std::sort's worst case.
+void sort_by_id(std::vector<found_record>& records) {
+  constexpr std::size_t first_width = 256;
+  const auto at = [&](std::size_t index) { return records.data() + std::min(index, records.size()); };
+  for (std::size_t start = 0; start < records.size(); start += first_width) {
+    std::sort(at(start), at(start + first_width));
+    if (start != 0) share_processor(start / 16);
+  }
+  std::vector<found_record> merged(records.size());
+  for (std::size_t width = first_width; width < records.size(); width *= 2) {
+    for (std::size_t start = 0; start < records.size(); start += 2 * width) {
+      std::merge(at(start), at(start + width), at(start + width), at(start + 2 * width), &merged[start]);
+      if (start != 0) share_processor(start / 16);
+    }
+    records.swap(merged);
+  }
+}
+
+std::vector<found_record> live_records() {
+  std::vector<found_record> records;
+  std::size_t visited = 0;
+  sched::for_each_record([&](goroutine& record) {
+    if (is_alive(record.status.load())) records.emplace_back(record.id.load(), &record);
+    if (++visited % 16 == 0) share_processor(visited / 16);
+  });
+  sort_by_id(records);
+  return records;
+}
+
+// Each record and each stack is a cache miss, and most stacks are a miss in the TLB too (dump).
+void prefetch_after(std::span<const found_record> records, std::size_t index) noexcept {
+  constexpr std::size_t lead = 4;
+  if (index + 2 * lead >= records.size()) return;
+  records[index + 2 * lead].second->prefetch();
+  const goroutine& nearer = *records[index + lead].second;
+  nearer.context.prefetch_frames();
+  __builtin_prefetch(nearer.stack);
+}
+
 // One goroutine, from the first attempt to read it to the last.
 struct subject {
   goroutine& record;
@@ -61,11 +103,12 @@ class roll_call {
     {
       const os::errno_keeper keeper;
       const fiber::stacks_kept_mapped kept;
-      const std::vector<std::pair<std::uint64_t, goroutine*>> records = live_records();
+      const std::vector<found_record> records = live_records();
       all.reserve(records.size());
       std::list<subject> unsettled;
       find_threads();
       for (const auto& [id, record] : records) {
+        prefetch_after(records, all.size());
         all.emplace_back().id = id;
         if (subject next{*record, all.back()}; !attempt(next)) unsettled.push_back(std::move(next));
         share_processor(all.size());
@@ -78,17 +121,6 @@ class roll_call {
   }
 
  private:
-  [[nodiscard]] static std::vector<std::pair<std::uint64_t, goroutine*>> live_records() {
-    std::vector<std::pair<std::uint64_t, goroutine*>> records;
-    std::size_t visited = 0;
-    sched::for_each_record([&](goroutine& record) {
-      if (is_alive(record.status.load())) records.emplace_back(record.id.load(), &record);
-      if (++visited % 16 == 0) share_processor(visited / 16);
-    });
-    std::ranges::sort(records);
-    return records;
-  }
-
   void find_threads() {
     threads_.clear();
     for (const machine* m = sched::newest_machine(); m != nullptr; m = m->older_record) {
