@@ -67,7 +67,7 @@ class basic_chan {
     if (const std::error_code ended = ctx.err()) return std::unexpected{ended};
     if (try_send(std::move(value))) return {};
     detail::send_case<T> sending{core()};
-    sending.data = std::addressof(value);  // NOLINT(bugprone-use-after-move): a failed try_send leaves it
+    sending.prepare(value);  // NOLINT(bugprone-use-after-move): a failed try_send leaves it
     result<void> outcome = detail::wait_for(sending, detail::wait_reason::chan_send, ctx);
     if (!outcome) return outcome;
     sending.conclude();
@@ -114,7 +114,7 @@ class basic_chan {
     std::optional<T> value;
     if (!core_ || core()->try_receive(value) == detail::transfer::blocked) {
       detail::receive_case<T> receiving{core()};
-      receiving.data = std::addressof(value);
+      receiving.prepare(value);
       const result<void> outcome = detail::wait_for(receiving, detail::wait_reason::chan_receive, ctx);
       if (!outcome) return std::unexpected{outcome.error()};
       receiving.conclude();

@@ -28,7 +28,7 @@ struct stop_state;
 // lock_ guards waiters_, the list of children and stop_. A thread holds one node's lock at a time.
 class context_node : public counted {
  public:
-  context_node(context_node* parent, nanos deadline) noexcept;
+  context_node(context_node* parent, nanos deadline, const void* key = nullptr) noexcept;
   context_node(const context_node&) = delete;
   context_node& operator=(const context_node&) = delete;
   virtual ~context_node();
@@ -36,6 +36,8 @@ class context_node : public counted {
   // Joins the parent's children, once the derived part is built.
   void link() noexcept;
   void destroy() noexcept;
+  // A cancel may find it among its parent's children.
+  [[nodiscard]] bool release() noexcept { return count_off(); }
 
   // Why it has ended; a zero errc while it has not.
   [[nodiscard]] std::errc cause() noexcept {
@@ -46,12 +48,16 @@ class context_node : public counted {
   }
 
   [[nodiscard]] nanos deadline() const noexcept { return deadline_; }
-  [[nodiscard]] const void* find(const void* key) const noexcept;
+
+  // The nearest node, from this one up, whose value has this key. Null if there is none.
+  [[nodiscard]] const context_node* find(const void* key) const noexcept {
+    const context_node* node = this;
+    while (node != nullptr && node->key_ != key) node = node->parent_;
+    return node;
+  }
+
   void cancel() noexcept;
   [[nodiscard]] std::stop_token stop_token();
-
- protected:
-  [[nodiscard]] virtual const void* own_value(const void* /*key*/) const noexcept { return nullptr; }
 
  private:
   friend class done_case;
@@ -69,6 +75,7 @@ class context_node : public counted {
   std::atomic<bool> swept_{false};  // a cancel has finished, so a later one has nothing to do
   const nanos deadline_;
   context_node* const parent_;  // holds a reference
+  const void* const key_;       // of its value, if it has one
   context_node* first_child_ = nullptr;
   context_node* previous_sibling_ = nullptr;  // these two are under the parent's lock
   context_node* next_sibling_ = nullptr;
@@ -82,23 +89,34 @@ inline constexpr char value_key = 0;
 template <class T>
 class value_node final : public context_node {
  public:
-  value_node(context_node* parent, T&& value) : context_node(parent, never), value_(std::move(value)) {}
+  value_node(context_node* parent, T&& value) : context_node(parent, never, &value_key<T>), value_(std::move(value)) {}
 
- private:
-  [[nodiscard]] const void* own_value(const void* key) const noexcept override {
-    return key == &value_key<T> ? std::addressof(value_) : nullptr;
+  [[nodiscard]] static const T* nearest(const context_node& start) noexcept {
+    const auto* const found = static_cast<const value_node*>(start.find(&value_key<T>));
+    return found != nullptr ? std::addressof(found->value_) : nullptr;
   }
 
+ private:
   T value_;
 };
 
-// The end of a context, as a case of a wait.
+// The end of a context, as a case of a wait. Until it is queued it writes nothing to the context, which every goroutine
+// of a program may share.
 class done_case : public wait_case {
  public:
   explicit done_case(const context& ctx) noexcept;
 
-  // Call once this case has been chosen, outside the scope.
+  // Call these outside the scope: before each wait, and after it if this case was chosen.
+  void prepare() noexcept { looks_ready = node_ != nullptr && node_->cause() != std::errc{}; }
   [[nodiscard]] std::error_code conclude() const noexcept;
+
+  // Takes a reference of its own.
+  void keep() noexcept {
+    if (!kept_) kept_ = shared<context_node>::borrow(node_);
+  }
+
+  // Whoever cancels may drop the last handle before the waiter has run.
+  void before_joining() noexcept final { keep(); }
 
   [[nodiscard]] bool attempt(wake_list& /*woken*/) noexcept final { return is_ready(); }
   [[nodiscard]] bool is_ready() const noexcept final {
@@ -106,8 +124,8 @@ class done_case : public wait_case {
   }
 
  private:
-  // Its own reference, since whoever cancels may drop the last handle before the waiter has run.
-  shared<context_node> node_;
+  context_node* node_;
+  shared<context_node> kept_;
 };
 
 struct context_access;
@@ -150,7 +168,7 @@ class context {
   template <class T>
     requires std::is_object_v<T>
   [[nodiscard]] const T* value() const noexcept {
-    return node_ ? static_cast<const T*>(node_->find(&detail::value_key<std::remove_cv_t<T>>)) : nullptr;
+    return node_ ? detail::value_node<std::remove_cv_t<T>>::nearest(*node_.get()) : nullptr;
   }
 
   bool operator==(const context&) const noexcept = default;
@@ -174,9 +192,9 @@ struct context_access {
   }
 };
 
-inline done_case::done_case(const context& ctx) noexcept
-    : node_(shared<context_node>::borrow(context_access::node(ctx))) {
-  if (!node_) return;
+inline done_case::done_case(const context& ctx) noexcept : node_(context_access::node(ctx)) {
+  if (node_ == nullptr) return;
+  stays_ready = wants_notice = true;
   lock = &node_->lock_;
   queue = &node_->waiters_;
   time = node_->deadline_;

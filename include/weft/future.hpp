@@ -52,8 +52,10 @@ class outcome {
   std::exception_ptr error_;
 };
 
+// It starts with two references: the future's and the goroutine's.
 template <class R>
 struct future_state : counted {
+  future_state() noexcept : counted(2) {}
   void destroy() noexcept { delete this; }
 
   event done;
@@ -66,9 +68,11 @@ struct future_reporter {
   void run(F& callable) const noexcept {
     state->returned.capture(callable);
   }
-  void report() const noexcept { state->done.set(); }
+  void report() const noexcept {
+    shared<future_state<R>> { state } -> done.set();
+  }
 
-  shared<future_state<R>> state;
+  future_state<R>* state;
 };
 
 [[nodiscard]] result<void> wait_for_result(event& done, const context& ctx) noexcept;
@@ -141,10 +145,9 @@ struct future_access {
   template <task F>
   [[nodiscard]] WEFT_INLINE static future<task_result<F>> start(const go_options* options, F&& callable) {
     using returned = task_result<F>;
-    future_reporter<returned> reporter{shared<future_state<returned>>{new future_state<returned>}};
-    spawn_reported(options, reporter, std::forward<F>(callable));
     future<returned> pending;
-    pending.state_ = std::move(reporter.state);
+    pending.state_ = shared{new future_state<returned>};
+    spawn_reported(options, future_reporter<returned>{pending.state_.get()}, std::forward<F>(callable));
     return pending;
   }
 };

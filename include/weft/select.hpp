@@ -77,6 +77,14 @@ template <detail::plain_handler Handler = detail::no_handler>
   return {detail::done_case{ctx}, std::move(handler)};
 }
 
+template <detail::plain_handler Handler = detail::no_handler>
+[[nodiscard]] detail::plain_choice<detail::done_case, Handler> on_done(const context&& temporary,
+                                                                       Handler handler = {}) {
+  detail::done_case done{temporary};
+  done.keep();
+  return {std::move(done), std::move(handler)};
+}
+
 // The select has waited for `timeout`.
 template <class Rep, class Period, detail::plain_handler Handler = detail::no_handler>
 [[nodiscard]] detail::plain_choice<detail::time_case, Handler> on_timeout(std::chrono::duration<Rep, Period> timeout,

@@ -25,15 +25,12 @@ void channel_base::close() {
       sender->succeeded = false;
       guard.woken.add(*sender);
     }
-    if (!std::exchange(closed, true)) return;
+    if (!closed) {
+      closed = true;
+      return;
+    }
   }
   throw closed_channel_error{"weft: close of a closed channel"};
-}
-
-std::size_t channel_base::buffered() noexcept {
-  const scope entered{call::stays};
-  const holding guard{entered.thread(), lock};
-  return size;
 }
 
 bool channel_base::is_closed() noexcept {

@@ -26,14 +26,18 @@ class notification final : public detail::wait_case {
 
 }  // namespace
 
+// A waiter that a notification must not miss joined before it unlocked the mutex, so the hint shows it.
+
 void condition_variable::notify_one() noexcept {
   const detail::scope entered{detail::call::stays};
+  if (waiters_.empty()) return;
   detail::waking_guard guard{entered.thread(), guard_};
   if (detail::waiter* const first = waiters_.take()) guard.woken.add(*first);
 }
 
 void condition_variable::notify_all() noexcept {
   const detail::scope entered{detail::call::stays};
+  if (waiters_.empty()) return;
   detail::waking_guard guard{entered.thread(), guard_};
   guard.woken.add_all(waiters_);
 }

@@ -47,8 +47,8 @@ void stop_state::stop() noexcept {
   }
 }
 
-context_node::context_node(context_node* parent, nanos deadline) noexcept
-    : deadline_(parent != nullptr ? std::min(deadline, parent->deadline_) : deadline), parent_(parent) {}
+context_node::context_node(context_node* parent, nanos deadline, const void* key) noexcept
+    : deadline_(parent != nullptr ? std::min(deadline, parent->deadline_) : deadline), parent_(parent), key_(key) {}
 
 context_node::~context_node() {
   race::acquire(stop_);
@@ -86,13 +86,6 @@ std::errc context_node::settle(std::errc cause) noexcept {
   std::errc earlier{};
   // Release: pairs with cause().
   return cause_.compare_exchange_strong(earlier, cause, std::memory_order_acq_rel) ? cause : earlier;
-}
-
-const void* context_node::find(const void* key) const noexcept {
-  for (const context_node* node = this; node != nullptr; node = node->parent_) {
-    if (const void* const found = node->own_value(key)) return found;
-  }
-  return nullptr;
 }
 
 // Under the lock. Returns a child with a new reference, passing over those that are being destroyed.
@@ -189,9 +182,16 @@ context derive(const context& parent, nanos deadline) {
 }
 
 result<void> wait_for(wait_case& operation, wait_reason reason, const context& ctx, nanos deadline) noexcept {
+  if (context_access::node(ctx) == nullptr && deadline == never && operation.lock != nullptr) {
+    scope entered{call::may_wait};
+    entered.switch_away(attempt_or_park(entered.thread(), operation, reason));
+    return {};
+  }
   if (const std::error_code ended = ctx.err()) return std::unexpected{ended};
   done_case done{ctx};
+  done.looks_ready = false;
   time_case limit{deadline, false};
+  limit.looks_ready = limit.is_due();
   std::array<wait_case*, 3> cases{&operation};
   std::size_t count = 1;
   if (done.lock != nullptr) cases[count++] = &done;

@@ -34,6 +34,7 @@ void event::set() noexcept {
 }
 
 result<void> wait_for_result(event& done, const context& ctx) noexcept {
+  if (!ctx.err() && done.is_set()) return {};
   event::occurrence finished{done};
   result<void> outcome = wait_for(finished, wait_reason::future, ctx);
   if (outcome) finished.conclude();
@@ -45,7 +46,7 @@ void wait_for_run(event& done) {
     std::optional<errand> next;
     receive_case<errand> asked{chan_access::core(errands())};
     event::occurrence finished{done};
-    asked.data = &next;
+    asked.prepare(next);
     std::array<wait_case*, 2> cases{&asked, &finished};
     {
       scope entered{call::may_wait};

@@ -15,19 +15,42 @@ namespace {
 
 using sched::machine;
 
-bool is_due(const wait_case& each) noexcept {
-  return each.time != never && (each.time_is_relative ? each.time == 0 : has_passed(each.time));
-}
-
-// Adds the case's version to `versions` if it cannot proceed.
-bool try_case(thread_state& thread, wait_case& each, std::uint32_t* versions) noexcept {
+bool try_case(thread_state& thread, wait_case& each) noexcept {
   if (each.lock != nullptr) {
     waking_guard guard{thread, *each.lock};
     if (each.attempt(guard.woken)) return true;
-    if (versions != nullptr) *versions += each.version();
   }
-  return is_due(each);
+  return each.is_due();
 }
+
+// Under the case's lock.
+void join_queue(wait_case& joining, goroutine& owner) noexcept {
+  joining.owner = &owner;
+  if (joining.at_front) {
+    joining.queue->push_front(joining);
+  } else {
+    joining.queue->push_back(joining);
+  }
+}
+
+// One look at each of the cases that can come and go.
+struct survey {
+  survey(thread_state& thread, std::span<wait_case* const> cases) noexcept {
+    for (wait_case* const each : cases) {
+      if (each->lock == nullptr || each->stays_ready) continue;
+      each->claim = nullptr;  // an earlier wait's may be another's by now
+      const holding guard{thread, *each->lock};
+      any_ready = any_ready || each->is_ready();
+      versions += each->version();
+      ++count;
+    }
+  }
+  bool operator==(const survey&) const noexcept = default;
+
+  bool any_ready = false;
+  std::uint32_t versions = 0;
+  std::size_t count = 0;
+};
 
 goroutine* time_out(thread_state& /*thread*/, sched::timer& self, nanos /*now*/) noexcept {
   return static_cast<wait_claim*>(self.subject)->win(&self) ? self.sleeper : nullptr;
@@ -36,23 +59,30 @@ goroutine* time_out(thread_state& /*thread*/, sched::timer& self, nanos /*now*/)
 }  // namespace
 
 // Shuffles as it goes, so the first case that can proceed is a uniform choice among those that can.
-wait_case* selection::poll(thread_state& thread, std::uint32_t* versions) noexcept {
+wait_case* selection::poll(thread_state& thread, std::size_t count) noexcept {
   os::random_source& random = machine::of(thread).random;
-  for (std::size_t left = cases_.size(); left != 0; --left) {
-    if (left > 1) std::swap(cases_[random.below(static_cast<std::uint32_t>(left))], cases_[left - 1]);
-    if (try_case(thread, *cases_[left - 1], versions)) return cases_[left - 1];
+  for (std::size_t left = count; left != 0; --left) {
+    const std::size_t drawn = left > 1 ? random.below(static_cast<std::uint32_t>(left)) : 0;
+    if (try_case(thread, *cases_[drawn])) return cases_[drawn];
+    std::swap(cases_[drawn], cases_[left - 1]);
   }
   return nullptr;
 }
 
-// The fallback is right only if at one instant no case was ready. Two passes that see the same versions prove that.
+// True only if at one instant no case was ready. Two surveys that see the same versions prove that, and what stays
+// ready was not so at that instant if it is not afterwards.
+bool selection::none_is_ready(thread_state& thread) noexcept {
+  const survey first{thread, cases_};
+  return !first.any_ready && (first.count < 2 || survey{thread, cases_} == first) &&
+         std::ranges::none_of(
+             cases_, [](wait_case* each) { return (each->stays_ready && each->is_ready()) || each->is_due(); });
+}
+
 wait_case& selection::poll_or(thread_state& thread, wait_case& fallback) noexcept {
-  std::uint32_t before = 0;
-  for (bool first = true;; first = false) {
-    std::uint32_t versions = 0;
-    if (wait_case* const ready = poll(thread, &versions)) return *ready;
-    if (cases_.size() <= 2 || (std::exchange(before, versions) == versions && !first)) return fallback;
+  while (!none_is_ready(thread)) {
+    if (wait_case* const ready = poll(thread, cases_.size())) return *ready;
   }
+  return fallback;
 }
 
 // False if a case has become ready and no waker has been quicker.
@@ -62,15 +92,11 @@ bool selection::enqueue(thread_state& thread) noexcept {
   for (queued_ = 0; queued_ != cases_.size(); ++queued_) {
     wait_case& each = *cases_[queued_];
     if (each.lock == nullptr) continue;
-    each.owner = &self;
+    if (each.wants_notice) each.before_joining();
     each.claim = &claim_;
     const holding guard{thread, *each.lock};
     if (each.is_ready()) return !claim_.win(this);
-    if (each.at_front) {
-      each.queue->push_front(each);
-    } else {
-      each.queue->push_back(each);
-    }
+    join_queue(each, self);
   }
   return true;
 }
@@ -101,13 +127,11 @@ nanos selection::earliest_deadline(nanos& start) noexcept {
 
 switch_plan selection::begin(thread_state& thread) noexcept {
   machine& m = machine::of(thread);
-  if (fallback_ != nullptr) {
-    chosen_ = &poll_or(thread, *fallback_);
+  if (const auto fallback = std::ranges::find_if(cases_, &wait_case::is_fallback); fallback != cases_.end()) {
+    chosen_ = &poll_or(thread, **fallback);
     return {};
   }
-  for (nanos start = 0;;) {
-    chosen_ = poll(thread, nullptr);
-    if (chosen_ != nullptr) return {};
+  for (nanos start = 0; chosen_ == nullptr; chosen_ = poll(thread, cases_.size())) {
     const nanos deadline = earliest_deadline(start);
     const bool parks = enqueue(thread);
     claim_.finish_joining();
@@ -116,6 +140,7 @@ switch_plan selection::begin(thread_state& thread) noexcept {
     std::construct_at(&claim_);
     m.running().become<sched::event_kind::resumed>();
   }
+  return {};
 }
 
 switch_plan selection::park_until(thread_state& thread, nanos deadline) noexcept {
@@ -142,6 +167,19 @@ wait_case& selection::finish(thread_state& thread) noexcept {
   if (claim_.winner() == &timer_) return *earliest_;
   if (timer_armed_) sched::disarm(thread, sched::timer::in(timer_));
   return *static_cast<wait_case*>(static_cast<waiter*>(const_cast<void*>(claim_.winner())));
+}
+
+switch_plan attempt_or_park(thread_state& thread, wait_case& only, wait_reason reason) noexcept {
+  machine& m = machine::of(thread);
+  {
+    waking_guard guard{thread, *only.lock};
+    if (only.attempt(guard.woken)) return {};
+    sched::mark_waiting(m, m.running(), reason);
+    only.claim = nullptr;
+    join_queue(only, m.running());
+  }
+  if (only.wants_notice) only.before_parking();
+  return sched::park(m);
 }
 
 void await_withdrawals(biased_lock& lock, const wait_queue& queue) noexcept {

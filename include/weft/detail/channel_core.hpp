@@ -12,6 +12,7 @@
 #include <optional>
 #include <utility>
 
+#include <weft/detail/peekable.hpp>
 #include <weft/detail/selection.hpp>
 #include <weft/detail/shared.hpp>
 #include <weft/detail/waiter.hpp>
@@ -32,7 +33,11 @@ class channel_base : public counted {
   // The last handle has gone. A select that has yet to withdraw keeps the channel until it does.
   void destroy() noexcept;
   void close();
-  [[nodiscard]] std::size_t buffered() noexcept;
+  // The scope lets a loop that polls it be preempted, in a test's schedule too.
+  [[nodiscard]] std::size_t buffered() const noexcept {
+    const scope entered{call::stays};
+    return size;
+  }
   [[nodiscard]] bool is_closed() noexcept;
 
   // Under the lock: whether nothing refers to the channel any more.
@@ -40,10 +45,10 @@ class channel_base : public counted {
   virtual void free() noexcept = 0;
 
   biased_lock lock;
-  std::size_t size = 0;
+  peekable<std::size_t> size;
   const std::size_t capacity;
   std::uint32_t pushes = 0;
-  bool closed = false;
+  peekable<bool> closed;
   bool abandoned = false;
   wait_queue receivers;
   wait_queue senders;
@@ -82,7 +87,8 @@ class channel_core : public channel_base {
     {
       scope entered{call::may_wait};
       lock.lock(entered.thread());
-      if (size < capacity && receivers.empty() && !closed) [[likely]] {
+      if (const std::size_t count = size; count < capacity && receivers.empty() && !closed) [[likely]] {
+        size = count + 1;
         push(value);
         lock.unlock(entered.thread());
       } else {
@@ -101,7 +107,8 @@ class channel_core : public channel_base {
     {
       scope entered{call::may_wait};
       lock.lock(entered.thread());
-      if (size != 0 && senders.empty()) [[likely]] {
+      if (const std::size_t count = size; count != 0 && senders.empty()) [[likely]] {
+        size = count - 1;
         pop(value);
         lock.unlock(entered.thread());
       } else {
@@ -129,6 +136,7 @@ class channel_core : public channel_base {
       return transfer::done;
     }
     if (size == capacity) return transfer::blocked;
+    size = size + 1;
     push(value);
     return transfer::done;
   }
@@ -138,7 +146,11 @@ class channel_core : public channel_base {
     waiter* const sender = senders.take();
     if (size != 0) {
       pop(value);
-      if (sender != nullptr) push(*static_cast<T*>(sender->data));
+      if (sender != nullptr) {
+        push(*static_cast<T*>(sender->data));
+      } else {
+        size = size - 1;
+      }
     } else if (sender != nullptr) {
       move_into(value, *static_cast<T*>(sender->data));
     } else {
@@ -150,9 +162,8 @@ class channel_core : public channel_base {
 
   // Under the lock.
   void drop_oldest() noexcept {
-    std::destroy_at(slots_ + oldest_);
-    oldest_ = after(oldest_);
-    --size;
+    vacate_oldest();
+    size = size - 1;
   }
 
  protected:
@@ -200,17 +211,22 @@ class channel_core : public channel_base {
 
   [[nodiscard]] std::size_t after(std::size_t index) const noexcept { return index + 1 == capacity ? 0 : index + 1; }
 
+  // These three leave `size` to their callers, so that it does not dip while a waiting sender fills a vacated slot.
+  void vacate_oldest() noexcept {
+    std::destroy_at(slots_ + oldest_);
+    oldest_ = after(oldest_);
+  }
+
   void push(T& value) noexcept {
     T* const slot = slots_ + vacant_;
     vacant_ = after(vacant_);
-    ++size;
     ++pushes;
     moving([&] { std::construct_at(slot, std::move(value)); });
   }
 
   void pop(std::optional<T>& value) noexcept {
     move_into(value, slots_[oldest_]);
-    drop_oldest();
+    vacate_oldest();
   }
 
   static void move_into(std::optional<T>& target, T& source) noexcept {
@@ -238,8 +254,7 @@ class channel_case : public wait_case {
   [[nodiscard]] bool withdrawn() noexcept final { return channel_->is_garbage(); }
   void dispose() noexcept final { channel_->free(); }
 
-  // Call these outside the scope: before the wait, and after it if this case was chosen.
-  void prepare() const noexcept { race::release(queue); }
+  // Call it outside the scope, if this case was chosen.
   void conclude() const noexcept { race::acquire(partners_); }
 
   [[nodiscard]] std::uint32_t version() const noexcept final { return channel_->pushes + partners_->arrivals(); }
@@ -256,6 +271,12 @@ class channel_case : public wait_case {
   channel_case& operator=(const channel_case&) noexcept = default;
   ~channel_case() = default;
 
+  // `unable_at` is the size at which the buffer is of no use to this case.
+  void prepare(std::size_t unable_at) noexcept {
+    race::release(queue);
+    looks_ready = channel_ != nullptr && (channel_->size != unable_at || !partners_->empty() || channel_->closed);
+  }
+
   [[nodiscard]] bool is_closed_or_met() const noexcept { return channel_->closed || partners_->has_partner(claim); }
 
   channel_base* channel_;
@@ -264,12 +285,19 @@ class channel_case : public wait_case {
   wait_queue* partners_ = nullptr;
 };
 
-// Set `data` to a T before each wait. Afterwards `succeeded` is false if the channel was closed.
+// After a wait, `succeeded` is false if the channel was closed.
 template <class T>
 class send_case : public channel_case {
  public:
   explicit send_case(channel_core<T>* channel) noexcept
       : channel_case(channel, &channel_base::senders, &channel_base::receivers) {}
+
+  // Call it before each wait, outside the scope.
+  void prepare(T& value) noexcept {
+    data = std::addressof(value);
+    succeeded = true;
+    channel_case::prepare(channel_ != nullptr ? channel_->capacity : 0);
+  }
 
   [[nodiscard]] bool attempt(wake_list& woken) noexcept final {
     const transfer outcome = static_cast<channel_core<T>*>(channel_)->offer(*static_cast<T*>(data), woken);
@@ -282,12 +310,17 @@ class send_case : public channel_case {
   }
 };
 
-// Set `data` to an empty std::optional<T> before each wait.
 template <class T>
 class receive_case : public channel_case {
  public:
   explicit receive_case(channel_core<T>* channel) noexcept
       : channel_case(channel, &channel_base::receivers, &channel_base::senders) {}
+
+  // Call it before each wait, outside the scope. `value` is empty.
+  void prepare(std::optional<T>& value) noexcept {
+    data = std::addressof(value);
+    channel_case::prepare(0);
+  }
 
   [[nodiscard]] bool attempt(wake_list& woken) noexcept final {
     auto& value = *static_cast<std::optional<T>*>(data);

@@ -39,10 +39,7 @@ class recv_choice : public receive_case<T> {
   recv_choice(channel_core<T>* channel, shared<channel_base> kept, Handler handler)
       : receive_case<T>(channel), kept_(std::move(kept)), handler_(std::move(handler)) {}
 
-  void prepare() noexcept {
-    this->data = std::addressof(value_);
-    channel_case::prepare();
-  }
+  void prepare() noexcept { receive_case<T>::prepare(value_); }
 
   void complete() {
     this->conclude();
@@ -83,8 +80,7 @@ class send_choice : public send_case<T> {
     if (borrowed_ == nullptr && !value_) {
       throw_usage_error("weft: this send case has sent its value already; replace it before selecting again");
     }
-    this->data = value_ ? std::addressof(*value_) : borrowed_;
-    channel_case::prepare();
+    send_case<T>::prepare(value_ ? *value_ : *borrowed_);
   }
 
   void complete() {
@@ -118,8 +114,9 @@ class plain_choice : public Case {
  public:
   plain_choice(Case base, Handler handler) : Case(std::move(base)), handler_(std::move(handler)) {}
 
-  void prepare() const noexcept {}
-  void own() const noexcept {}
+  void own() noexcept {
+    if constexpr (requires { this->keep(); }) this->keep();
+  }
 
   void complete() {
     if constexpr (requires { this->conclude(); }) static_cast<void>(this->conclude());
@@ -133,6 +130,7 @@ class plain_choice : public Case {
 class fallback_case : public wait_case {
  public:
   fallback_case() noexcept { is_fallback = true; }
+  void prepare() noexcept { looks_ready = false; }
 };
 
 template <class R>

@@ -9,13 +9,20 @@ namespace weft::detail {
 
 class counted {
  public:
+  explicit counted(std::size_t references = 1) noexcept : references_(references) {}
+
   // Relaxed: the caller already holds a reference.
   void retain() noexcept { references_.fetch_add(1, std::memory_order_relaxed); }
 
-  // True for the last reference. Each release pairs with the last one's acquire, and publishes its holder's writes.
-  [[nodiscard]] bool release() noexcept { return references_.fetch_sub(1, std::memory_order_acq_rel) == 1; }
+  // True for the last reference, which need not be counted off: nobody can add to it. Acquire: pairs with count_off().
+  [[nodiscard]] bool release() noexcept { return references_.load(std::memory_order_acquire) == 1 || count_off(); }
 
-  // For an object that was found without a reference. False if its last one has gone.
+ protected:
+  // Each release pairs with the last one's acquire, and publishes its holder's writes.
+  [[nodiscard]] bool count_off() noexcept { return references_.fetch_sub(1, std::memory_order_acq_rel) == 1; }
+
+  // For an object that was found without a reference; all of its references must be counted off. False if its last
+  // one has gone.
   [[nodiscard]] bool retain_if_alive() noexcept {
     // Relaxed: the lock under which the object was found orders everything else.
     std::size_t seen = references_.load(std::memory_order_relaxed);
@@ -25,7 +32,7 @@ class counted {
   }
 
  private:
-  std::atomic<std::size_t> references_{1};
+  std::atomic<std::size_t> references_;
 };
 
 // T derives from counted, and has a destroy() that runs when the last reference goes.

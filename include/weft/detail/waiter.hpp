@@ -8,6 +8,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include <weft/detail/peekable.hpp>
 #include <weft/detail/scope.hpp>
 
 namespace weft::detail {
@@ -64,6 +65,7 @@ struct waiter {
 
 class wait_queue {
  public:
+  // Without the lock it is a hint.
   [[nodiscard]] bool empty() const noexcept { return first_ == nullptr; }
 
   // Whether any waiter is queued or has yet to withdraw: the object must outlive them.
@@ -106,22 +108,30 @@ class wait_queue {
   }
 
  private:
+  void set_after(waiter* previous, waiter* next) noexcept {
+    if (previous != nullptr) {
+      previous->next = next;
+    } else {
+      first_ = next;
+    }
+  }
+
   void link(waiter& added, waiter* previous, waiter* next) noexcept {
     added.previous = previous;
     added.next = next;
     added.linked = true;
-    (previous != nullptr ? previous->next : first_) = &added;
+    set_after(previous, &added);
     (next != nullptr ? next->previous : last_) = &added;
     ++arrivals_;
   }
 
   void unlink(waiter& leaving) noexcept {
-    (leaving.previous != nullptr ? leaving.previous->next : first_) = leaving.next;
+    set_after(leaving.previous, leaving.next);
     (leaving.next != nullptr ? leaving.next->previous : last_) = leaving.previous;
     leaving.linked = false;
   }
 
-  waiter* first_ = nullptr;
+  peekable<waiter*> first_;
   waiter* last_ = nullptr;
   std::uint32_t passed_over_ = 0;
   std::uint32_t arrivals_ = 0;
