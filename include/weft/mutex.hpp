@@ -4,10 +4,12 @@
 #include <atomic>
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <mutex>
 
 #include <weft/clock.hpp>
 #include <weft/context.hpp>
+#include <weft/detail/peekable.hpp>
 #include <weft/detail/waiter.hpp>
 #include <weft/error.hpp>
 
@@ -53,7 +55,7 @@ class mutex : public detail::timed_locking<mutex> {
 
   void lock() noexcept {
     if (!take(detail::call::may_wait)) [[unlikely]] {
-      static_cast<void>(acquire({}, detail::never));
+      static_cast<void>(contend({}, detail::never, detail::wait_reason::mutex));
     }
   }
 
@@ -66,8 +68,8 @@ class mutex : public detail::timed_locking<mutex> {
     {
       const detail::scope entered{detail::call::stays};
       guard_.lock(entered.thread());
-      if (is_held() && (waiters_.empty() || waking_)) [[likely]] {
-        set_held(false);
+      if (held_ && (waiters_.empty() || waking_)) [[likely]] {
+        held_ = false;
         guard_.unlock(entered.thread());
       } else {
         was_held = release_to_waiter(entered.thread());
@@ -82,16 +84,12 @@ class mutex : public detail::timed_locking<mutex> {
   friend class shared_mutex;
   class contender;
 
-  // Relaxed: guard_ orders them; the atomic only lets a spinner look without it.
-  [[nodiscard]] bool is_held() const noexcept { return held_.load(std::memory_order_relaxed); }
-  void set_held(bool held) noexcept { held_.store(held, std::memory_order_relaxed); }
-
   WEFT_INLINE bool take(detail::call kind) noexcept {
     {
       const detail::scope entered{kind};
       const detail::holding guard{entered.thread(), guard_};
-      if (is_held()) return false;
-      set_held(true);
+      if (held_) return false;
+      held_ = true;
     }
     detail::race::acquire(this);
     return true;
@@ -99,16 +97,18 @@ class mutex : public detail::timed_locking<mutex> {
 
   [[nodiscard]] result<void> acquire(const context& ctx, detail::nanos deadline,
                                      detail::wait_reason reason = detail::wait_reason::mutex) noexcept;
+  [[nodiscard]] result<void> contend(const context& ctx, detail::nanos deadline, detail::wait_reason reason) noexcept;
   [[nodiscard]] bool take_by_spinning() noexcept;
   [[nodiscard]] bool take_during_exit() noexcept;
   // Releases guard_. False if the mutex was not locked.
   [[nodiscard]] bool release_to_waiter(detail::thread_state& thread) noexcept;
 
   detail::biased_lock guard_;
-  std::atomic<bool> held_{false};
+  detail::peekable<bool> held_;
   bool waking_ = false;    // a woken waiter is on its way to try again, so unlock() need not wake another
   bool handed_ = false;    // it is held for a goroutine that has yet to run
   bool starving_ = false;  // unlock() hands the mutex over
+  std::atomic<std::uint8_t> extra_spins_{1};
   detail::wait_queue waiters_;
 };
 

@@ -16,6 +16,12 @@
 namespace weft {
 namespace detail {
 
+// With no delay it reads no clock, and gives a time that is long past.
+template <class Rep, class Period>
+[[nodiscard]] nanos deadline_or_now(std::chrono::duration<Rep, Period> delay) noexcept {
+  return to_nanos(delay) == 0 ? 0 : deadline_after(delay);
+}
+
 void sleep_until(nanos deadline) noexcept;
 [[nodiscard]] result<void> sleep_until(const context& ctx, nanos deadline) noexcept;
 
@@ -75,7 +81,7 @@ class delayed_callable final : public delayed_call {
 // These park the goroutine, or block a plain thread. They never end early.
 template <class Rep, class Period>
 void sleep_for(std::chrono::duration<Rep, Period> length) noexcept {
-  detail::sleep_until(detail::to_nanos(length) == 0 ? 0 : detail::deadline_after(length));
+  detail::sleep_until(detail::deadline_or_now(length));
 }
 
 template <class Duration>
@@ -163,7 +169,7 @@ func_timer call_at(nanos deadline, F&& callable) {
 // Runs `callable` as a goroutine after `delay`.
 template <class Rep, class Period, detail::task F>
 func_timer after_func(std::chrono::duration<Rep, Period> delay, F&& callable) {
-  return detail::call_at(detail::deadline_after(delay), std::forward<F>(callable));
+  return detail::call_at(detail::deadline_or_now(delay), std::forward<F>(callable));
 }
 
 WEFT_MISTAKE(func_timer after_func(detail::any, detail::any), "pass a duration, and a callable with no parameters");

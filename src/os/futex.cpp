@@ -69,7 +69,10 @@ bool bell::wait(nanos deadline, nanos spin) noexcept {
     const nanos until = std::min(deadline, now() + spin);
     while (!has_rung() && now() < until) relax_cpu();
   }
-  if (std::uint32_t seen = quiet; state_.compare_exchange_strong(seen, sleeping, std::memory_order_relaxed)) {
+  // Even for a deadline that has just passed, the kernel sleeps out the thread's timer slack.
+  const bool has_time = deadline == never || (!has_rung() && now() < deadline);
+  if (std::uint32_t seen = quiet;
+      has_time && state_.compare_exchange_strong(seen, sleeping, std::memory_order_relaxed)) {
     while (futex_wait(state_, sleeping, deadline) && !has_rung()) {
     }
   }

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <span>
 
 #include "os/log.hpp"
@@ -68,7 +69,10 @@ bool poller::collect(detail::thread_state& thread, detail::wake_list& woken, int
   const os::errno_keeper keeper;
   // This may be on a small goroutine stack.
   std::array<epoll_event, 128> events;
+  std::optional<detail::sleeping> sleeps;
+  if (timeout != 0) sleeps.emplace(thread);
   const int count = epoll_wait(epoll_, events.data(), events.size(), timeout);
+  sleeps.reset();
   if (count < 0 && errno != EINTR) required(count, "epoll_wait");
   bool own_event = false;
   for (const epoll_event& event : std::span{events}.first(static_cast<std::size_t>(std::max(count, 0)))) {

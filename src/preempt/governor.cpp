@@ -45,8 +45,10 @@ work_sample governor::sample(nanos now) noexcept {
   }
   // Threads take turns when there are more Ps than CPUs, so then a silent one proves nothing.
   const auto cores = std::min(std::max(sum.active, 1U), os::usable_cpus());
+  // Sharing may have doubled the time between calls.
+  const nanos usual_call = sum.active > 1 && sum.friction > sum.length / 25 ? 2 * fine_call : fine_call;
   sum.fine_grained =
-      (all_fine || sum.active > cores) && static_cast<nanos>(sum.calls) * fine_call >= sum.length * cores;
+      (all_fine || sum.active > cores) && static_cast<nanos>(sum.calls) * usual_call >= sum.length * cores;
   sampled_at_ = now;
   return sum;
 }

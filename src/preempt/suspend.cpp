@@ -134,7 +134,7 @@ void suspend(machine& m, bool in_library) noexcept {
   // A spinner holds a P that this thread could use.
   sched::announce_work(m.group());
   // Acquire would not do for the state: p() is what publishes the P.
-  while (m.p() == nullptr && m.state.load(std::memory_order_relaxed) != m_state::computing) m.bell.wait();
+  while (m.p() == nullptr && m.state.load(std::memory_order_relaxed) != m_state::computing) m.await_bell();
   begin_slice(m);
   if (m.p() == nullptr && !sched::exiting.load() && can_suspend()) signal_after(m, os::millisecond);
 }

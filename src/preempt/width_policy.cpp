@@ -28,6 +28,7 @@ std::uint32_t width_policy::step(const work_sample& sample) noexcept {
   if (!sample.fine_grained) {
     // What was learnt about a narrow width has not been disproved, so that may be tried again at once.
     if (phase_ == phase::steady && width_ != unlimited) until_trial_ = 0;
+    if (phase_ != phase::steady) until_trial_ = pause_ = std::clamp(2 * pause_, shortest_pause, longest_pause);
     phase_ = phase::steady;
     lead_ = lead::none;
     window_ = {};

@@ -62,9 +62,18 @@ std::size_t processor_group::global_size() const noexcept {
   return size;
 }
 
+// A narrowed group's running Ps look at their timers all the time. A resting P that came for those too would never
+// rest (crawler). Relaxed: whoever stops the P, or lifts the limit, rechecks.
+os::nanos processor_group::next_timer(const processor& keeper) const noexcept {
+  constexpr os::nanos patience = 200 * os::microsecond;
+  const bool attends =
+      width.load(std::memory_order_relaxed) < procs() && keeper.owner.load(std::memory_order_relaxed) != nullptr;
+  return detail::saturating_add(keeper.timers.next_due(), attends ? patience : 0);
+}
+
 os::nanos processor_group::next_timer() const noexcept {
   os::nanos next = os::never;
-  for (const processor* const p : processors()) next = std::min(next, p->timers.next_due());
+  for (const processor* const p : processors()) next = std::min(next, next_timer(*p));
   return next;
 }
 
@@ -279,7 +288,7 @@ void recheck(processor_group& group) noexcept {
 
 void await_processor(machine& m) noexcept {
   // A thread that sleeps takes some 25 us to wake (lockedpingpong).
-  while (m.p() == nullptr) m.bell.wait(os::never, 20 * os::microsecond);
+  while (m.p() == nullptr) m.await_bell(os::never, 20 * os::microsecond);
 }
 
 }  // namespace weft::sched

@@ -80,6 +80,8 @@ struct processor_group {
   [[nodiscard]] std::size_t global_size() const noexcept;
   // Whether any queue holds something, run_next apart.
   [[nodiscard]] bool has_work() const noexcept;
+  // When another thread should see to the timers of one P, and of any.
+  [[nodiscard]] os::nanos next_timer(const processor& keeper) const noexcept;
   [[nodiscard]] os::nanos next_timer() const noexcept;
 
   // Makes it the group of an M that has no P.

@@ -125,6 +125,12 @@ struct alignas(64) machine : detail::thread_state {
   }
   [[nodiscard]] bool is_spinning() const noexcept { return spinning.load(std::memory_order_relaxed); }
 
+  // For its own thread: waits for its bell, as os::bell::wait() does.
+  bool await_bell(os::nanos deadline = os::never, os::nanos spin = 0) noexcept {
+    const detail::sleeping sleeps{*this};
+    return bell.wait(deadline, spin);
+  }
+
   // The time, to within a few milliseconds while it has a P. Relaxed: any recent value will do.
   [[nodiscard]] os::nanos recent_time() const noexcept { return last_seen_time.load(std::memory_order_relaxed); }
   void note_time(os::nanos now) noexcept { last_seen_time.store(now, std::memory_order_relaxed); }

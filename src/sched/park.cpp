@@ -137,7 +137,7 @@ bool block_thread(machine& m, os::nanos deadline) noexcept {
   constexpr os::nanos spin = 10 * os::microsecond;
   const auto wait_until = [&m](os::nanos limit) {
     while (m.own.status.load(std::memory_order_acquire) == g_status::waiting) {
-      if (!m.bell.wait(limit, spin)) return false;
+      if (!m.await_bell(limit, spin)) return false;
     }
     return true;
   };
@@ -232,9 +232,9 @@ thread_state* serve_requests(thread_state& thread, call kind, bool nested) noexc
   if (nested) return &m;
   if (m.is_asked(request::give_way)) {
     m.clear(request::give_way);
-    if (kind == call::stays && m.runs_goroutine()) sched::services::suspend_caller(m);
+    if (kind != call::may_wait && m.runs_goroutine()) sched::services::suspend_caller(m);
   }
-  if (kind == call::stays || !m.runs_goroutine()) return &m;
+  if (kind != call::may_wait || !m.runs_goroutine()) return &m;
   sched::stop_if_exiting();
   if (m.p() == nullptr) {
     sched::regain_processor(m);

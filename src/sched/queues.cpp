@@ -124,7 +124,11 @@ bool is_turn_of_suspended(processor& p, std::optional<priority> running, os::nan
   return now - p.turn_began >= (p.has_prompt ? 2 * time_slice : time_slice);
 }
 
-// A P that is borrowed, or must rest, runs only what could not wait.
+// A P that is borrowed, or must rest, runs only what could not wait. Relaxed: a hint that a later upkeep will see.
+bool is_leaving(const processor& p) noexcept {
+  return p.lender.load(std::memory_order_relaxed) != nullptr || must_rest(p);
+}
+
 bool has_pressing_work(processor& p, std::optional<priority> running) noexcept {
   const bool urgent = running == priority::urgent || has_queued(p, priority::urgent);
   p.favoured = urgent ? priority::urgent : priority::normal;
@@ -186,6 +190,8 @@ void enqueue_yielding(machine& m, processor& p, goroutine& self) noexcept {
 
 void make_next_slowly(machine& m, processor& p, goroutine& runnable) noexcept {
   if (goroutine* const displaced = p.peek_next()) {
+    // One that has a stack goes first: it may be the only waiter that a mutex wakes, with the rest behind it (crawler).
+    if (runnable.kind == g_kind::unstarted && displaced->kind != g_kind::unstarted) return enqueue(m, p, runnable);
     p.set_next(&runnable);
     return enqueue(m, p, *displaced);
   }
@@ -230,7 +236,11 @@ bool upkeep(machine& m, processor& p, std::optional<priority> running) noexcept 
     p.trims = trims;
     p.stacks.flush();
   }
-  const bool leaving = p.lender.load(std::memory_order_relaxed) != nullptr || must_rest(p);
+  const bool leaving = is_leaving(p);
+  // What a resting P started would arm timers there, and keep it going.
+  if (const goroutine* const next = p.peek_next(); next != nullptr && must_rest(p) && next->kind == g_kind::unstarted) {
+    dispatch(*p.take_next());
+  }
   if (group.has_priorities() && !leaving) choose_class(m, p, running, now);
   const bool keeps = p.index < group.procs() && (!m.is_misplaced() || m.running().kind == g_kind::locked) &&
                      (leaving ? has_pressing_work(p, running) : !is_turn_of_suspended(p, running, now));
@@ -249,7 +259,7 @@ goroutine* pick_slowly(machine& m, processor& p) noexcept {
     return pick_queued(m, p);
   }
   const bool others_turn = p.tick % ring_turn == 0 || p.tick % global_turn == 0;
-  goroutine* chosen = others_turn && p.lender.load(std::memory_order_relaxed) == nullptr ? pick_queued(m, p) : nullptr;
+  goroutine* chosen = others_turn && !is_leaving(p) ? pick_queued(m, p) : nullptr;
   if (chosen == nullptr) chosen = pop_prompt(p);
   return chosen != nullptr ? chosen : pick_slowly(m, p);  // a thief has emptied the prompt ring
 }

@@ -188,7 +188,7 @@ class thief {
   [[nodiscard]] bool nap() noexcept {
     if (machine* none = nullptr; !group_.napper.compare_exchange_strong(none, &m_)) return false;
     // The exchange pairs with the fence in announce_work().
-    if (!group_.has_global_work()) m_.bell.wait(std::min(os::now() + nap_length, group_.next_timer()));
+    if (!group_.has_global_work()) m_.await_bell(std::min(os::now() + nap_length, group_.next_timer()));
     group_.napper.store(nullptr, std::memory_order_relaxed);
     saw_chatter_ = false;
     return true;
@@ -215,7 +215,9 @@ bool steal_at_once(machine& m, processor& p) noexcept {
 
 void fire_others_timers(machine& m, processor& p) noexcept {
   const os::nanos now = os::now();
-  for (processor* const other : p.home->processors()) fire_timers(m, p, *other, now);
+  for (processor* const other : p.home->processors()) {
+    if (p.home->next_timer(*other) <= now) fire_timers(m, p, *other, now);
+  }
 }
 
 bool search(machine& m, processor& p) noexcept {

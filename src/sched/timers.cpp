@@ -18,7 +18,7 @@ void announce_timer(const processor& keeper) noexcept {
   // Pairs with the watcher's fence: either it sees the timer, or this sees it.
   detail::real_atomics::full_fence();
   if (group.is_watched()) {
-    group.poller.wake_by(keeper.timers.next_due());
+    group.poller.wake_by(group.next_timer(keeper));
   } else {
     recheck(group);
   }

@@ -38,7 +38,8 @@ void enlist(machine& m, reassignment& moves) noexcept {
 void stop_watching(machine& m, bool has_work, bool for_timers) noexcept {
   processor_group& group = m.group();
   reassignment moves{group};
-  if (m.p() == nullptr && !has_work && !group.is_closed()) return;
+  // With no P idle the running ones poll, and each event would only wake this thread in vain.
+  if (m.p() == nullptr && !has_work && !group.is_closed() && group.idle() != 0) return;
   group.watcher.store(nullptr, std::memory_order_relaxed);
   moves.recheck_afterwards();
   if (m.p() != nullptr) return;
@@ -77,7 +78,7 @@ bool sleep_until_needed(machine& m, os::nanos spin) noexcept {
       summoned = watch(m);
     } else if (m.p() != nullptr) {
       break;
-    } else if (!m.bell.wait(os::now() + spare_lifetime, std::exchange(spin, 0))) {
+    } else if (!m.await_bell(os::now() + spare_lifetime, std::exchange(spin, 0))) {
       const reassignment moves{group};
       if (m.p() != nullptr) break;
       group.spare.remove(m);

@@ -4,6 +4,8 @@
 // it looks at its context: so it either takes the mutex, or leaves it with a holder whose unlock wakes the next.
 #include <weft/mutex.hpp>
 
+#include <algorithm>
+
 #include <weft/goroutine.hpp>
 
 #include "sched/group.hpp"
@@ -31,7 +33,7 @@ class raised_priority {
 
  private:
   static bool replace(priority before, priority after) noexcept {
-    const scope entered{call::stays};
+    const scope entered{call::retries};
     sched::goroutine& self = sched::machine::of(entered.thread()).running();
     if (self.level() != before) return false;
     self.set_lane(sched::make_lane(sched::group_index_of(self.lane()), after));
@@ -53,30 +55,31 @@ class mutex::contender final : public detail::wait_case {
     queue = &wanted.waiters_;
   }
 
-  [[nodiscard]] bool is_ready() const noexcept override { return !mutex_.is_held(); }
+  [[nodiscard]] bool is_ready() const noexcept override { return !mutex_.held_; }
 
   [[nodiscard]] bool attempt(detail::wake_list& /*woken*/) noexcept override {
     has_taken = is_ready();
-    if (has_taken) mutex_.set_held(true);
+    if (has_taken) mutex_.held_ = true;
     return has_taken;
   }
 
   // After a wake-up without the mutex. True if it has now been taken.
   [[nodiscard]] bool try_again() noexcept {
     at_front = true;
-    const bool starved = has_starved();
-    const scope entered{call::stays};
+    const bool spun = mutex_.held_ && mutex_.take_by_spinning();
+    const bool starved = !spun && has_starved();
+    const scope entered{call::retries};
     const holding guard{entered.thread(), *lock};
     mutex_.waking_ = false;
     detail::wake_list nobody;
-    if (attempt(nobody)) return true;
+    if (spun || attempt(nobody)) return true;
     mutex_.starving_ = mutex_.starving_ || starved;
     return false;
   }
 
   // After a wake-up with the mutex.
   void accept() noexcept {
-    const scope entered{call::stays};
+    const scope entered{call::retries};
     if (!sched::machine::of(entered.thread()).runs_goroutine()) return;
     lock->lock(entered.thread());
     const bool still_ours = std::exchange(mutex_.handed_, false);
@@ -94,20 +97,26 @@ class mutex::contender final : public detail::wait_case {
   const nanos began_ = detail::clock_now();
 };
 
-// Worth it only while the holder may be running on another core, and for long only if this P has nothing else to do.
+// Worth it only while the holder may be running on another core. A P that parks the caller may start another goroutine,
+// only for that to queue here too, on a fresh stack: so the spins grow for as long as they succeed (crawler).
 bool mutex::take_by_spinning() noexcept {
-  unsigned rounds = 4;
+  constexpr unsigned fewest_rounds = 3;
+  constexpr int most_extra = 4;
   {
-    const scope entered{call::stays};
+    const scope entered{call::retries};
     const sched::processor* const p = sched::machine::of(entered.thread()).p();
     if (!os::spinning_pays() || (p != nullptr && p->home->procs() - p->home->idle() <= 1)) return false;
-    if (p != nullptr && p->has_work()) rounds = 3;
   }
-  for (unsigned round = 0; round != rounds; ++round) {
+  // Relaxed: a hint.
+  const std::uint8_t extra = extra_spins_.load(std::memory_order_relaxed);
+  bool taken = false;
+  for (unsigned round = 0; round != fewest_rounds + extra && !taken; ++round) {
     detail::real_atomics::back_off(round);
-    if (!is_held() && try_lock()) return true;
+    taken = !held_ && take(call::retries);
   }
-  return false;
+  const auto next = static_cast<std::uint8_t>(std::clamp(extra + (taken ? 1 : -1), 0, most_extra));
+  if (next != extra) extra_spins_.store(next, std::memory_order_relaxed);
+  return taken;
 }
 
 // A static object's destructor must not queue behind goroutines that will never run, nor leave the mutex with one.
@@ -118,15 +127,19 @@ bool mutex::take_during_exit() noexcept {
   for (unsigned round = 0; !try_lock(); detail::real_atomics::back_off(round++)) {
     const scope entered{call::stays};
     const holding guard{entered.thread(), guard_};
-    if (std::exchange(handed_, false)) set_held(false);
-    if (is_held() && detail::clock_now() > patience) return false;
+    if (std::exchange(handed_, false)) held_ = false;
+    if (held_ && detail::clock_now() > patience) return false;
   }
   return true;
 }
 
 result<void> mutex::acquire(const context& ctx, nanos deadline, detail::wait_reason reason) noexcept {
   if (const std::error_code ended = ctx.err()) return std::unexpected{ended};
-  if (take(call::may_wait) || take_by_spinning() || (deadline == detail::never && take_during_exit())) return {};
+  return take(call::may_wait) ? result<void>{} : contend(ctx, deadline, reason);
+}
+
+result<void> mutex::contend(const context& ctx, nanos deadline, detail::wait_reason reason) noexcept {
+  if (take_by_spinning() || (deadline == detail::never && take_during_exit())) return {};
   const raised_priority raised;
   for (contender self{*this};;) {
     if (result<void> waited = detail::wait_for(self, reason, ctx, deadline); !waited) return waited;
@@ -138,12 +151,12 @@ result<void> mutex::acquire(const context& ctx, nanos deadline, detail::wait_rea
 }
 
 bool mutex::release_to_waiter(detail::thread_state& thread) noexcept {
-  const bool was_held = is_held();
+  const bool was_held = held_;
   detail::waiter* const next = was_held ? waiters_.take() : nullptr;
   const bool hands_over = next != nullptr && starving_;
   // One at a time. Handing it down a long queue would make every newcomer park, and the queue never end (crawler).
   starving_ = false;
-  set_held(hands_over);
+  held_ = hands_over;
   if (next != nullptr) {
     static_cast<contender*>(next)->was_handed = hands_over;
     handed_ = hands_over && next->owner->kind != sched::g_kind::plain_thread;

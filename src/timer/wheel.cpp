@@ -74,8 +74,11 @@ entry* wheel::first_due(nanos now) noexcept {
     tick_ = due.earliest;
     if (slot < slots_per_level) return due.first;
     vacate(slot);
+    // Timers are on their goroutines' stacks, which are cold. A scout from the far end overlaps the misses (sleep).
+    const entry* scout = due.last;
     for (entry* timer = due.first; timer != nullptr;) {
       entry* const next = timer->next;
+      if (scout != nullptr) scout = scout != timer && scout != next ? scout->previous : nullptr;
       __builtin_prefetch(next);
       place(*timer);
       timer = next;

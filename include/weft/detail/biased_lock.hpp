@@ -1,5 +1,6 @@
 // The short lock inside every channel, lock, context and timer wheel. It is a spin lock that notices when one thread
-// keeps taking it, and then lets that thread in with plain stores. Another thread ends the bias with a heavy fence.
+// keeps taking it, and then lets that thread in with plain stores. Another thread ends the bias with a heavy fence,
+// or inherits it if its owner is asleep: so a bias follows a P from thread to thread.
 //
 // Invariants: the lock is held either by whoever set taken_, or by owner_ while its held_lock points here. Only the
 // holder of taken_ writes the other fields. A thread holds at most one lock by bias. Thread records are never
@@ -56,8 +57,7 @@ class basic_biased_lock {
     // Relaxed: owner_ changes only under taken_.
     Thread* const owner = owner_.load(std::memory_order_relaxed);
     if (owner != nullptr && owner != &self) [[unlikely]] {
-      end_bias(*owner);
-      self.add_friction(heavy_fence_cost);
+      end_bias(self, *owner);
     }
     if (last_thread_ != self.number) {
       if (last_thread_ != 0) self.add_friction(cache_miss_cost);
@@ -77,11 +77,17 @@ class basic_biased_lock {
     } while (taken_.load(std::memory_order_relaxed) || taken_.exchange(true, std::memory_order_acquire));
   }
 
-  [[gnu::noinline]] void end_bias(Thread& owner) noexcept {
+  [[gnu::noinline]] void end_bias(Thread& self, Thread& owner) noexcept {
     owner_.store(nullptr, std::memory_order_relaxed);
-    Atomics::heavy_fence();
+    // Pairs with the fence that ends a sleep: either this sees the owner awake, or that sees the bias gone.
+    Atomics::full_fence();
+    // Acquire: pairs with the store that begins a sleep, and sees the owner's held_lock as of then.
+    const bool inherits = owner.asleep.load(std::memory_order_acquire);
+    if (!inherits) Atomics::heavy_fence();
     // Acquire: pairs with the owner's release in unlock().
     for (unsigned round = 0; owner.held_lock.load(std::memory_order_acquire) == this; ++round) Atomics::back_off(round);
+    if (inherits) return owner_.store(&self, std::memory_order_relaxed);
+    self.add_friction(heavy_fence_cost);
     if (FirstPatience + biases_ended_ < LastPatience) ++biases_ended_;
   }
 
@@ -90,6 +96,22 @@ class basic_biased_lock {
   std::uint8_t biases_ended_ = 0;
   std::uint16_t streak_ = 0;
   std::uint32_t last_thread_ = 0;
+};
+
+// Says that the calling thread takes no biased lock for as long as this lives.
+template <class Atomics, class Thread>
+class basic_sleeping {
+ public:
+  explicit basic_sleeping(Thread& self) noexcept : self_(self) { self.asleep.store(true, std::memory_order_release); }
+  basic_sleeping(const basic_sleeping&) = delete;
+  basic_sleeping& operator=(const basic_sleeping&) = delete;
+  ~basic_sleeping() {
+    self_.asleep.store(false, std::memory_order_relaxed);
+    Atomics::full_fence();
+  }
+
+ private:
+  Thread& self_;
 };
 
 }  // namespace weft::detail

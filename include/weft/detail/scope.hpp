@@ -34,6 +34,7 @@ inline constexpr std::uint8_t give_way = 1U << 6U;      // let others run even i
 struct thread_state {
   std::atomic<bool> in_runtime{false};
   std::atomic<std::uint8_t> requests{0};
+  std::atomic<bool> asleep{false};      // see sleeping
   std::atomic<std::uint32_t> calls{0};  // tells thieves and the monitor how fine-grained the work is
   std::atomic<const void*> held_lock{nullptr};
   std::uint32_t number = 0;
@@ -46,6 +47,7 @@ struct thread_state {
 };
 
 using biased_lock = basic_biased_lock<real_atomics, thread_state>;
+using sleeping = basic_sleeping<real_atomics, thread_state>;
 
 extern "C" [[gnu::tls_model("initial-exec")]] __thread thread_state* weft_this_thread;
 
@@ -67,7 +69,11 @@ WEFT_INLINE thread_state* this_thread() noexcept {
 // Gives a plain thread its record.
 [[gnu::cold]] thread_state* attach_thread() noexcept;
 
-enum class call : bool { stays, may_wait };
+enum class call : std::uint8_t {
+  stays,
+  may_wait,
+  retries,  // it stays, and is not counted: the monitor would take contention for progress
+};
 
 // Acts on the thread's requests. A call that may wait can come back on another thread, which is returned.
 thread_state* serve_requests(thread_state& thread, call kind, bool nested) noexcept;
@@ -83,7 +89,9 @@ class scope {
     // Relaxed: this thread is the only writer, and the fence orders what others need.
     nested_ = thread_->in_runtime.load(std::memory_order_relaxed);
     thread_->in_runtime.store(true, std::memory_order_relaxed);
-    thread_->calls.store(thread_->calls.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+    if (kind != call::retries) {
+      thread_->calls.store(thread_->calls.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+    }
     // Pairs with the heavy fence in freeze: either that sees in_runtime, or this sees its request.
     real_atomics::light_fence();
     const unsigned relevant = kind == call::may_wait ? 0xffU : request::frozen | request::fence | request::give_way;
