@@ -47,8 +47,25 @@ template <class Channel>
   }
 }
 
-template <class Case>
-inline constexpr bool is_fallback = std::derived_from<std::remove_cvref_t<Case>, fallback_case>;
+template <class Kind, class... Cases>
+inline constexpr int count_of = (0 + ... + int{std::derived_from<std::remove_cvref_t<Cases>, Kind>});
+
+// The fallback, if a select with at most one channel can see without a lock that nothing else is ready; else null.
+// What stays ready is asked last, so it was not ready either at the instant that ruled the channel out.
+template <selectable... Cases>
+[[nodiscard]] WEFT_INLINE const wait_case* sure_fallback([[maybe_unused]] const thread_state& thread,
+                                                         [[maybe_unused]] const Cases&... cases) noexcept {
+  const wait_case* fallback = nullptr;
+  if constexpr (count_of<fallback_case, Cases...> == 1 && count_of<channel_case, Cases...> <= 1) {
+    const auto is_idle = [&]<class Case>(const Case& each) {
+      if constexpr (std::derived_from<Case, fallback_case>) fallback = &each;
+      if constexpr (std::derived_from<Case, channel_case>) return each.is_ruled_out(thread);
+      return true;
+    };
+    if (!(is_idle(cases) && ...) || (cases.has_happened() || ...)) return nullptr;
+  }
+  return fallback;
+}
 
 }  // namespace detail
 
@@ -128,13 +145,14 @@ WEFT_MISTAKE(void otherwise(detail::any), "pass a handler with no parameters");
 template <class... Cases>
   requires(detail::selectable<std::remove_reference_t<Cases>> && ...)
 WEFT_INLINE std::size_t select(Cases&&... cases) {
-  static_assert((0 + ... + int{detail::is_fallback<Cases>}) <= 1, "a select takes at most one otherwise()");
+  static_assert(detail::count_of<detail::fallback_case, Cases...> <= 1, "a select takes at most one otherwise()");
   (cases.prepare(), ...);
   std::array<detail::wait_case*, sizeof...(Cases)> list{&cases...};
   [[maybe_unused]] const detail::wait_case* chosen = nullptr;
   {
     detail::scope entered{detail::call::may_wait};
-    chosen = &detail::selection{list, detail::wait_reason::select}.run(entered);
+    chosen = detail::sure_fallback(entered.thread(), cases...);
+    if (chosen == nullptr) chosen = &detail::selection{list, detail::wait_reason::select}.run(entered);
   }
   std::size_t index = 0;
   static_cast<void>(((chosen == &cases ? (cases.complete(), true) : (++index, false)) || ...));

@@ -3,10 +3,12 @@
 
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <shared_mutex>
 
 #include <weft/clock.hpp>
 #include <weft/context.hpp>
+#include <weft/detail/peekable.hpp>
 #include <weft/detail/waiter.hpp>
 #include <weft/error.hpp>
 #include <weft/mutex.hpp>
@@ -18,6 +20,11 @@ namespace weft {
 // So a reader must not lock twice: a writer may come between.
 class shared_mutex : public detail::timed_locking<shared_mutex> {
  public:
+  constexpr shared_mutex() noexcept = default;
+  shared_mutex(const shared_mutex&) = delete;
+  shared_mutex& operator=(const shared_mutex&) = delete;
+  ~shared_mutex();
+
   using timed_locking::lock;
 
   void lock() noexcept { static_cast<void>(acquire({}, detail::never)); }
@@ -46,10 +53,16 @@ class shared_mutex : public detail::timed_locking<shared_mutex> {
 
  private:
   friend timed_locking;
+  class reader_stripes;
 
   [[nodiscard]] result<void> acquire(const context& ctx, detail::nanos deadline) noexcept;
   [[nodiscard]] result<void> acquire_shared(const context& ctx, detail::nanos deadline) noexcept;
   [[nodiscard]] bool take_shared(detail::call kind) noexcept;
+  // Under guard_: counts a reader in. True if the lock would now do better with stripes, and has none.
+  [[nodiscard]] bool count_reader(const detail::thread_state& thread) noexcept;
+  void add_stripes() noexcept;
+  // Under guard_: makes readers_ the count of all readers.
+  void gather_readers() noexcept;
   // True if no reader holds the lock. Holds back new readers then, or if the writer `will_wait`.
   [[nodiscard]] bool begin_write(bool will_wait) noexcept;
   // Lets in the waiting readers and then the next writer. With `must_hold`, false unless a writer holds the lock.
@@ -57,7 +70,10 @@ class shared_mutex : public detail::timed_locking<shared_mutex> {
 
   mutex writers_;  // held by the one writer that holds the lock or is next
   detail::biased_lock guard_;
-  std::size_t readers_ = 0;
+  detail::peekable<reader_stripes*> stripes_;  // set once, when readers on several cores have kept meeting
+  std::size_t readers_ = 0;                    // but for those in the stripes
+  std::uint32_t last_reader_ = 0;              // a thread's number
+  std::uint16_t meetings_ = 0;                 // how often that has changed since the last writer
   bool writer_present_ = false;
   detail::wait_queue waiting_readers_;
   detail::wait_queue waiting_writer_;

@@ -1,7 +1,7 @@
 // Snapshots. Each P publishes its account in a double buffer whenever it changes hands; who holds what, and how many
 // Ps are idle, are all derived from those accounts, so they agree.
 //
-// history::lock makes readers take turns. The scheduler never takes it.
+// history::lock makes readers take turns. The scheduler never takes it. What is read of a thread is a hint, so relaxed.
 #include "diag/load.hpp"
 
 #include <algorithm>
@@ -47,26 +47,17 @@ processor_load read_processor(const sched::processor& p, std::vector<holding>& h
                       .steals = p.steals.read(),
                       .handoffs = p.handoffs.read()};
   load.has_next = load.has_next && load.queued != 0;
-  for (;;) {
-    const std::uint64_t version = p.account.version();
-    const sched::tenure account = p.account.at(version);
-    // Even a torn copy has a pointer that is safe to follow, since threads' records are never freed.
-    const std::uint64_t switched =
-        account.owner != nullptr ? account.owner->switches.read() - account.owner_switches : 0;
-    const os::nanos now = os::now();
-    if (p.account.version() != version) continue;
-    load.switches = account.switches_before + switched;
-    load.busy = nanoseconds{account.busy_before};
-    if (account.owner == nullptr) {
-      load.state = p.index < p.home->procs() ? processor_state::idle : processor_state::stopped;
-      return load;
-    }
-    load.state = processor_state::running;
-    load.thread = account.owner->number;
-    load.busy += nanoseconds{now - account.busy_since};
-    held.push_back({account.owner, p.number});
+  const sched::usage used = p.usage_so_far();
+  load.switches = used.work.switches;
+  load.busy = nanoseconds{used.busy_time};
+  if (used.owner == nullptr) {
+    load.state = p.index < p.home->procs() ? processor_state::idle : processor_state::stopped;
     return load;
   }
+  load.state = processor_state::running;
+  load.thread = used.owner->number;
+  held.push_back({used.owner, p.number});
+  return load;
 }
 
 // False if a thread moved from a P that was read early to one that was read late.
@@ -135,8 +126,7 @@ debug::scheduler_snapshot read_load() {
   const std::lock_guard turn{past.instance.lock};
   debug::scheduler_snapshot now{.version = ++past.instance.version, .taken = weft::now()};
   std::vector<holding> held;
-  while (!read_processors(now, held)) {
-  }
+  for (unsigned round = 0; !read_processors(now, held); ++round) detail::real_atomics::back_off(round);
   read_threads(now, held);
   for (processor_load& each : now.processors) keep_rising(each, past.instance.busy);
   now.goroutines = goroutine_count();

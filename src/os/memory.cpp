@@ -47,8 +47,6 @@ bool light_guards_hold(const region& guard) noexcept {
 
 }  // namespace
 
-std::size_t page_size() noexcept { return static_cast<std::size_t>(getpagesize()); }
-
 std::byte* map(std::size_t bytes, const char* purpose) noexcept {
   void* const start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (start == MAP_FAILED) {

@@ -1,13 +1,20 @@
 // Memory straight from the kernel. The scheduler never calls malloc: a suspended thread may hold its lock.
 #pragma once
 
+#include <unistd.h>
+
 #include <cstddef>
 #include <new>
 #include <span>
 
 namespace weft::os {
 
-[[nodiscard]] std::size_t page_size() noexcept;
+// Taking a stack asks for it (skynet).
+#ifdef __x86_64__
+[[nodiscard]] constexpr std::size_t page_size() noexcept { return 4096; }
+#else
+[[nodiscard]] inline std::size_t page_size() noexcept { return static_cast<std::size_t>(getpagesize()); }
+#endif
 
 // Zeroed, and paged in on demand. Ends the process, naming `purpose`, if the system refuses.
 [[nodiscard]] std::byte* map(std::size_t bytes, const char* purpose) noexcept;

@@ -92,13 +92,12 @@ proc_group_load proc_group::load() const noexcept {
   const scope entered{call::stays};
   sched::ensure_started();
   const processor_group& group = group_at(number_);
-  const os::nanos now = os::now();
   proc_group_load seen{.procs = static_cast<int>(group.procs()),
                        .idle_procs = static_cast<int>(std::min(group.idle(), group.procs())),
                        .queued = group.global_size() + group.suspended.size()};
   for (const sched::processor* const p : group.processors()) {
     seen.queued += p->queued();
-    seen.busy_time += std::chrono::nanoseconds{p->busy_time(now)};
+    seen.busy_time += std::chrono::nanoseconds{p->usage_so_far().busy_time};
   }
   return seen;
 }

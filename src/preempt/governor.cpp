@@ -2,6 +2,8 @@
 #include "preempt/governor.hpp"
 
 #include <algorithm>
+#include <array>
+#include <concepts>
 #include <utility>
 
 namespace weft::preempt {
@@ -14,6 +16,12 @@ using sched::processor;
 constexpr nanos sample_length = 750 * os::microsecond;
 // With more work than this for each call, a second core pays (a worker pool over one channel).
 constexpr nanos fine_call = 300;
+
+// How far a total has come since the last sample, which it then replaces.
+template <std::semiregular Total>
+Total since(Total& sampled, Total total) noexcept {
+  return total - std::exchange(sampled, total);
+}
 
 }  // namespace
 
@@ -28,14 +36,15 @@ void governor::rest() noexcept { narrow_to(policy_.step({})); }
 work_sample governor::sample(nanos now) noexcept {
   work_sample sum{.length = now - sampled_at_, .procs = group_.procs()};
   bool all_fine = !group_.hurried.load(std::memory_order_relaxed) && group_.queues[priority::batch].empty();
+  nanos spun = 0;
   const os::locked guard{group_.lock};
   for (processor* const p : group_.processors()) {
-    const machine* const owner = p->owner.load(std::memory_order_relaxed);
-    const sched::work_count total = owner != nullptr ? p->work_offset + owner->work() : p->work_offset;
-    const sched::work_count done = total - std::exchange(p->sampled_work, total);
-    const nanos busy_total = p->busy_time(now);
-    const nanos busy = busy_total - std::exchange(p->sampled_busy_time, busy_total);
+    const sched::tenure account = p->account.latest();
+    const machine* const owner = account.owner;
+    const sched::work_count done = since(p->sampled_work, account.work());
+    const nanos busy = since(p->sampled_busy_time, account.busy_time(now));
     p->sampled_switches = done.switches;
+    spun += static_cast<nanos>(since(p->sampled_spun, p->spun.read()));
     sum.calls += done.calls;
     sum.friction += done.friction;
     if (busy > sum.length / 10) ++sum.active;
@@ -45,10 +54,11 @@ work_sample governor::sample(nanos now) noexcept {
   }
   // Threads take turns when there are more Ps than CPUs, so then a silent one proves nothing.
   const auto cores = std::min(std::max(sum.active, 1U), os::usable_cpus());
-  // Sharing may have doubled the time between calls.
-  const nanos usual_call = sum.active > 1 && sum.friction > sum.length / 25 ? 2 * fine_call : fine_call;
-  sum.fine_grained =
-      (all_fine || sum.active > cores) && static_cast<nanos>(sum.calls) * usual_call >= sum.length * cores;
+  // Coarser calls still count if the Ps lose much of their time to each other, and for as long as fewer Ps do better
+  // (a pipeline of unbuffered channels). The estimate of that loss is low.
+  const auto work = static_cast<nanos>(sum.calls) * fine_call;
+  const nanos explained = group_.is_narrowed() ? 2 * work : work + 3 * (sum.friction + spun);
+  sum.fine_grained = (all_fine || sum.active > cores) && 2 * work >= sum.length && explained >= sum.length * cores;
   sampled_at_ = now;
   return sum;
 }
@@ -57,13 +67,13 @@ void governor::narrow_to(std::uint32_t width) noexcept {
   if (group_.width.load(std::memory_order_relaxed) != width) group_.width.store(width, std::memory_order_relaxed);
   if (!group_.is_too_wide()) return;
   const os::locked guard{group_.lock};
-  std::array<std::pair<std::uint32_t, processor*>, sched::most_procs> running;
+  std::array<std::pair<std::uint64_t, processor*>, sched::most_procs> running;
   std::size_t count = 0;
   for (processor* const p : group_.processors()) {
     p->resting.store(true, std::memory_order_relaxed);
     // One that seldom switches may not come to its scheduler soon, so those keep running.
     if (const machine* const owner = p->owner.load(std::memory_order_relaxed)) {
-      running[count++] = {owner->runs_goroutine() ? p->sampled_switches : UINT32_MAX, p};
+      running[count++] = {owner->runs_goroutine() ? p->sampled_switches : UINT64_MAX, p};
     }
   }
   std::ranges::sort(std::span{running}.first(count));

@@ -12,6 +12,7 @@
 #include "preempt/deadlock.hpp"
 #include "preempt/governor.hpp"
 #include "preempt/retake.hpp"
+#include "preempt/solo_watch.hpp"
 #include "preempt/supply.hpp"
 #include "preempt/suspend.hpp"
 #include "sched/lifetime.hpp"
@@ -104,6 +105,7 @@ class monitor {
       outcome.wake_by = std::min(outcome.wake_by, own->width.round(now));
       own->slices.round(now, outcome);
     }
+    solos_.round(now, outcome);
     calm_rounds_ = outcome.calm && !outcome.retook ? std::min(calm_rounds_ + 1, long_calm) : 0;
     pause_ =
         outcome.retook ? shortest_pause : std::min(2 * pause_, calm_rounds_ == long_calm ? calm_pause : longest_pause);
@@ -119,6 +121,7 @@ class monitor {
   sched::machine& self_;
   std::array<std::optional<group_watch>, sched::most_groups> groups_;
   deadlock_watch deadlocks_;
+  solo_watch solos_;
   nanos pause_ = shortest_pause;
   nanos last_running_ = os::now();
   nanos next_refresh_ = last_running_ + refresh_period;

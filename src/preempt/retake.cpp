@@ -101,6 +101,11 @@ void retaker::inspect(processor& p, machine& m) noexcept {
     notes.slice_began_cpu = 0;
   }
   if (new_calls != 0 || new_switches != 0 || !m.in_runtime.load(std::memory_order_relaxed)) notes.progressed_at = now_;
+  if (new_calls != 0) {
+    ++outcome_->callers;
+    outcome_->caller = &m;
+    outcome_->calls = new_calls;
+  }
   if (!m.runs_goroutine()) return;
 
   // The runtime itself is stuck, as when a value's move allocates. A suspended thread may hold the lock.

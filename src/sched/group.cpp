@@ -20,16 +20,9 @@ constexpr std::uint32_t wake_cost = 3000;
 constinit std::array<processor_group*, most_groups> all_groups{&main_group};
 constinit std::atomic<std::uint32_t> group_count{1};
 
-// Under the group's lock, which orders the relaxed loads, when `p` has a new owner or none.
-void settle_account(processor& p) noexcept {
-  const tenure last = p.account.latest();
-  const machine* const owner = p.owner.load(std::memory_order_relaxed);
-  const std::uint64_t switched = last.owner != nullptr ? last.owner->switches.read() - last.owner_switches : 0;
-  p.account.publish({.owner = owner,
-                     .busy_since = p.busy_since.load(std::memory_order_relaxed),
-                     .busy_before = p.busy_before.load(std::memory_order_relaxed),
-                     .switches_before = last.switches_before + switched,
-                     .owner_switches = owner != nullptr ? owner->switches.read() : 0});
+// Under the group's lock.
+void settle_account(processor& p, const machine* next_owner, os::nanos now) noexcept {
+  p.account.publish(p.account.latest().passed_to(next_owner, now));
 }
 
 }  // namespace
@@ -66,8 +59,7 @@ std::size_t processor_group::global_size() const noexcept {
 // rest (crawler). Relaxed: whoever stops the P, or lifts the limit, rechecks.
 os::nanos processor_group::next_timer(const processor& keeper) const noexcept {
   constexpr os::nanos patience = 200 * os::microsecond;
-  const bool attends =
-      width.load(std::memory_order_relaxed) < procs() && keeper.owner.load(std::memory_order_relaxed) != nullptr;
+  const bool attends = is_narrowed() && keeper.owner.load(std::memory_order_relaxed) != nullptr;
   return detail::saturating_add(keeper.timers.next_due(), attends ? patience : 0);
 }
 
@@ -95,13 +87,11 @@ void reassignment::attach(machine& m, processor& p) noexcept {
   p.owner.store(&m, std::memory_order_relaxed);
   if (p.status.load(std::memory_order_relaxed) != p_status::running) {
     p.status.store(p_status::running, std::memory_order_relaxed);
-    p.busy_since.store(now, std::memory_order_relaxed);
     ++group_.running_count;
     if (std::exchange(group_.monitor_asleep, false)) services::wake_monitor_by(0);
   }
-  settle_account(p);
+  settle_account(p, &m, now);
   p.picks_to_upkeep = 0;
-  p.work_offset = p.work_offset - m.work();
   m.last_p = &p;
   m.note_time(now);
   // A locked goroutine brings its thread along when its group has closed.
@@ -115,7 +105,6 @@ void reassignment::attach(machine& m, processor& p) noexcept {
 processor& reassignment::detach(machine& m) noexcept {
   processor& p = *m.p();
   p.owner.store(nullptr, std::memory_order_relaxed);
-  p.work_offset = p.work_offset + m.work();
   report({.kind = event_kind::detached, .m = &m, .p = &p});
   m.held.store(nullptr, std::memory_order_relaxed);
   return p;
@@ -227,10 +216,7 @@ void reassignment::make_idle(processor& p) noexcept {
 void reassignment::stop(processor& p, p_status next) noexcept {
   if (p.status.exchange(next, std::memory_order_relaxed) != p_status::running) return;
   --group_.running_count;
-  const os::nanos busy = p.busy_time(os::now());
-  p.busy_since.store(0, std::memory_order_relaxed);
-  p.busy_before.store(busy, std::memory_order_relaxed);
-  settle_account(p);
+  settle_account(p, nullptr, os::now());
 }
 
 void reassignment::bury(processor& p) noexcept {

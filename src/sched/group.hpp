@@ -63,6 +63,7 @@ struct processor_group {
   [[nodiscard]] std::int64_t room() const noexcept {
     return std::int64_t{width.load(std::memory_order_relaxed)} - procs() + idle();
   }
+  [[nodiscard]] bool is_narrowed() const noexcept { return width.load(std::memory_order_relaxed) < procs(); }
   [[nodiscard]] bool is_too_wide() const noexcept { return room() < 0; }
   [[nodiscard]] bool can_start_processor() const noexcept { return idle() != 0 && room() > 0; }
   [[nodiscard]] bool has_free_processor() const noexcept { return can_start_processor() || spinners() != 0; }

@@ -9,6 +9,7 @@
 #include <weft/goroutine.hpp>
 #include <weft/thread.hpp>
 
+#include "os/log.hpp"
 #include "os/memory.hpp"
 #include "poll/registry.hpp"
 #include "sched/lifetime.hpp"
@@ -52,7 +53,9 @@ processor_group& record_for(group_kind kind, std::string_view name) {
     if (each->name != name) continue;
     if (each->is_closed() && each->kind == kind) unused = each;
     if (!each->is_closed() && kind != group_kind::exclusive) {
-      throw usage_error{"weft: there is a group named \"" + std::string{name} + "\" already"};
+      os::message text;
+      throw usage_error{
+          std::string{(text << "there is a group named \"" << os::untrusted{name} << "\" already").text()}};
     }
   }
   return unused != nullptr ? *unused : make_record(kind, name);

@@ -44,7 +44,7 @@ class counter {
 struct work_count {
   std::uint32_t calls = 0;
   std::uint32_t friction = 0;
-  std::uint32_t switches = 0;
+  std::uint64_t switches = 0;
 
   [[nodiscard]] work_count operator+(const work_count& other) const noexcept {
     return {calls + other.calls, friction + other.friction, switches + other.switches};
@@ -96,8 +96,7 @@ struct alignas(64) machine : detail::thread_state {
 
   // Relaxed: to other threads they are hints.
   [[nodiscard]] work_count work() const noexcept {
-    return {calls.load(std::memory_order_relaxed), friction.load(std::memory_order_relaxed),
-            static_cast<std::uint32_t>(switches.read())};
+    return {calls.load(std::memory_order_relaxed), friction.load(std::memory_order_relaxed), switches.read()};
   }
 
   // For its own thread: it has left a closed group, and may have the wrong CPUs or priority for its new one.

@@ -4,7 +4,7 @@
 // holder of the group's lock. Others only steal from its queues, lock its timers, and read its atomics as hints.
 #pragma once
 
-#include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstdint>
 
@@ -40,11 +40,27 @@ inline constexpr os::nanos time_slice = 10 * os::millisecond;
 
 // A P's account, as of when it last changed hands. What its owner has done since comes on top.
 struct tenure {
+  // For how long it has had an M, and all that its Ms have done on it.
+  [[nodiscard]] os::nanos busy_time(os::nanos now) const noexcept { return busy_offset + (owner != nullptr ? now : 0); }
+  [[nodiscard]] work_count work() const noexcept {
+    return owner != nullptr ? work_offset + owner->work() : work_offset;
+  }
+
+  // The account once `next`, which may be null, has taken the P over.
+  [[nodiscard]] tenure passed_to(const machine* next, os::nanos now) const noexcept {
+    if (next == nullptr) return {nullptr, busy_time(now), work()};
+    return {next, busy_time(now) - now, work() - next->work()};
+  }
+
   const machine* owner;  // null unless it is running
-  os::nanos busy_since;
-  os::nanos busy_before;
-  std::uint64_t switches_before;
-  std::uint64_t owner_switches;  // the owner's count when it got the P
+  os::nanos busy_offset;
+  work_count work_offset;
+};
+
+struct usage {
+  const machine* owner;
+  os::nanos busy_time;
+  work_count work;
 };
 
 struct processor {
@@ -67,10 +83,9 @@ struct processor {
     return next;
   }
 
-  // For how long it has had an M. Relaxed: a reader that races with a change is off by that one stretch, once.
-  [[nodiscard]] os::nanos busy_time(os::nanos now) const noexcept {
-    const os::nanos since = busy_since.load(std::memory_order_relaxed);
-    return busy_before.load(std::memory_order_relaxed) + (since != 0 ? std::max<os::nanos>(now - since, 0) : 0);
+  // For any thread. Even a torn account has a pointer that is safe to follow: threads' records are never freed.
+  [[nodiscard]] usage usage_so_far() const noexcept {
+    return account.read([](const tenure& last) { return usage{last.owner, last.busy_time(os::now()), last.work()}; });
   }
 
   // The goroutine that was woken or started last. It runs next, in the current slice.
@@ -106,16 +121,14 @@ struct processor {
   alignas(64) std::atomic<machine*> owner{nullptr};
   std::atomic<machine*> lender{nullptr};  // a computing M that gets this P back when the prompt work is done
   std::atomic<p_status> status{p_status::dead};
-  std::atomic<os::nanos> busy_since{0};
-  std::atomic<os::nanos> busy_before{0};
-  work_count work_offset;  // with its owner's count, if it has one, all that its Ms have done on it
   counter handoffs;
   double_buffer<detail::real_atomics, tenure> account;
 
   // The monitor's own.
   alignas(64) std::atomic<bool> resting{false};  // it is one of those that stop while the group is too wide
   work_count sampled_work;
-  std::uint32_t sampled_switches = 0;  // since the sample before
+  std::uint64_t sampled_switches = 0;  // since the sample before
+  std::uint64_t sampled_spun = 0;
   os::nanos sampled_busy_time = 0;
 
   alignas(64) run_ring ring;

@@ -14,7 +14,7 @@ using sched::machine;
 // Relaxed, for thread_locks: only its own thread changes it.
 
 void lock_os_thread() noexcept {
-  const scope entered{call::stays};
+  const scope entered{call::uncounted};
   machine& m = machine::of(entered.thread());
   const std::uint32_t before = m.thread_locks.load(std::memory_order_relaxed);
   m.thread_locks.store(before + 1, std::memory_order_relaxed);
@@ -25,7 +25,7 @@ void lock_os_thread() noexcept {
 }
 
 void unlock_os_thread() noexcept {
-  const scope entered{call::stays};
+  const scope entered{call::uncounted};
   machine& m = machine::of(entered.thread());
   const std::uint32_t before = m.thread_locks.load(std::memory_order_relaxed);
   if (before == 0) return;

@@ -33,7 +33,7 @@ class raised_priority {
 
  private:
   static bool replace(priority before, priority after) noexcept {
-    const scope entered{call::retries};
+    const scope entered{call::uncounted};
     sched::goroutine& self = sched::machine::of(entered.thread()).running();
     if (self.level() != before) return false;
     self.set_lane(sched::make_lane(sched::group_index_of(self.lane()), after));
@@ -68,7 +68,7 @@ class mutex::contender final : public detail::wait_case {
     at_front = true;
     const bool spun = mutex_.held_ && mutex_.take_by_spinning();
     const bool starved = !spun && has_starved();
-    const scope entered{call::retries};
+    const scope entered{call::uncounted};
     const holding guard{entered.thread(), *lock};
     mutex_.waking_ = false;
     detail::wake_list nobody;
@@ -79,7 +79,7 @@ class mutex::contender final : public detail::wait_case {
 
   // After a wake-up with the mutex.
   void accept() noexcept {
-    const scope entered{call::retries};
+    const scope entered{call::uncounted};
     if (!sched::machine::of(entered.thread()).runs_goroutine()) return;
     lock->lock(entered.thread());
     const bool still_ours = std::exchange(mutex_.handed_, false);
@@ -103,7 +103,7 @@ bool mutex::take_by_spinning() noexcept {
   constexpr unsigned fewest_rounds = 3;
   constexpr int most_extra = 4;
   {
-    const scope entered{call::retries};
+    const scope entered{call::uncounted};
     const sched::processor* const p = sched::machine::of(entered.thread()).p();
     if (!os::spinning_pays() || (p != nullptr && p->home->procs() - p->home->idle() <= 1)) return false;
   }
@@ -112,7 +112,7 @@ bool mutex::take_by_spinning() noexcept {
   bool taken = false;
   for (unsigned round = 0; round != fewest_rounds + extra && !taken; ++round) {
     detail::real_atomics::back_off(round);
-    taken = !held_ && take(call::retries);
+    taken = !held_ && take(call::uncounted);
   }
   const auto next = static_cast<std::uint8_t>(std::clamp(extra + (taken ? 1 : -1), 0, most_extra));
   if (next != extra) extra_spins_.store(next, std::memory_order_relaxed);
@@ -170,8 +170,8 @@ bool mutex::release_to_waiter(detail::thread_state& thread) noexcept {
 namespace {
 
 // Goroutines have ids from 1; a plain thread gets a number from the top of the range.
-std::uint64_t caller_identity() noexcept {
-  const scope entered{call::stays};
+WEFT_INLINE std::uint64_t caller_identity() noexcept {
+  const scope entered{call::uncounted};
   const sched::machine& m = sched::machine::of(entered.thread());
   return m.runs_goroutine() ? m.running().id.load(std::memory_order_relaxed) : ~std::uint64_t{m.number};
 }

@@ -74,8 +74,7 @@ wait_case* selection::poll(thread_state& thread, std::size_t count) noexcept {
 bool selection::none_is_ready(thread_state& thread) noexcept {
   const survey first{thread, cases_};
   return !first.any_ready && (first.count < 2 || survey{thread, cases_} == first) &&
-         std::ranges::none_of(
-             cases_, [](wait_case* each) { return (each->stays_ready && each->is_ready()) || each->is_due(); });
+         std::ranges::none_of(cases_, &wait_case::has_happened);
 }
 
 wait_case& selection::poll_or(thread_state& thread, wait_case& fallback) noexcept {

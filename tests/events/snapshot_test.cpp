@@ -130,12 +130,9 @@ TEST_F(snapshots_solo, a_double_buffer_never_passes_off_a_torn_value) {
   const std::jthread writer{[&] {
     for (std::uint64_t each = 1; each <= last; ++each) shared.publish({each, each, each, each, each, each});
   }};
-  for (std::uint64_t version = 0; version != last;) {
-    version = shared.version();
-    const value seen = shared.at(version);
-    if (shared.version() == version) {
-      ASSERT_EQ(std::ranges::count(seen, version), 6);
-    }
+  for (value seen{}; seen.front() != last;) {
+    seen = shared.read([](const value& current) { return current; });
+    ASSERT_EQ(std::ranges::count(seen, seen.front()), 6);
   }
 }
 

@@ -65,6 +65,17 @@ TEST(width_policy_solo, real_work_lifts_the_limit_at_once) {
   EXPECT_FALSE(policy.is_engaged());
 }
 
+TEST(width_policy_solo, trials_that_real_work_cuts_short_grow_rare) {
+  width_policy policy;
+  int narrow = 0;
+  for (std::uint32_t width = 2, left = 2000; left != 0; --left) {
+    width = std::min(policy.step(width == 1 ? work_sample{.length = millisecond} : sample_at(2, 2, 1)), 2U);
+    narrow += width == 1 ? 1 : 0;
+  }
+  EXPECT_GT(narrow, 0);
+  EXPECT_LT(narrow, 40);
+}
+
 using widths = runtime_test;
 
 GOROUTINE_TEST(widths, everything_else_runs_beside_a_hot_channel) {

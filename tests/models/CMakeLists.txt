@@ -21,7 +21,7 @@ target_compile_options(weft_models PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>) 
 # Only for its calls before each plain access, which checker.cpp answers. The sanitizer's library is not linked.
 set_source_files_properties(runtime.cpp scenarios.cpp PROPERTIES COMPILE_OPTIONS "-fsanitize=thread;-O1;-g1")
 set(kernel_calls clock_gettime epoll_create1 epoll_ctl epoll_wait eventfd eventfd_write syscall timerfd_create
-                 timerfd_settime _Znwm _ZdlPv _ZdlPvm)
+                 timerfd_settime _Znwm _ZnwmSt11align_val_t _ZdlPv _ZdlPvm _ZdlPvmSt11align_val_t)
 list(TRANSFORM kernel_calls PREPEND LINKER:--wrap=)
 target_link_options(weft_models PRIVATE -no-pie LINKER:--gc-sections,--unresolved-symbols=ignore-all ${kernel_calls})
 

@@ -265,6 +265,10 @@ void __wrap__ZdlPv(void* block) {
   note_destruction(block, bytes);
 }
 
+// Only the runtime asks for an alignment, and for no more than the arena's.
+void* __wrap__ZnwmSt11align_val_t(std::size_t bytes, std::align_val_t /*asked*/) { return __wrap__Znwm(bytes); }
+void __wrap__ZdlPvmSt11align_val_t(void* block) { __wrap__ZdlPv(block); }
+
 void __wrap__ZdlPvm(void* block, std::size_t /*bytes*/) { __wrap__ZdlPv(block); }
 }
 

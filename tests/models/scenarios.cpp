@@ -18,6 +18,7 @@
 
 #include "kernel.hpp"
 #include "preempt/retake.hpp"
+#include "preempt/solo_watch.hpp"
 #include "runtime.hpp"
 #include "sched/double_buffer.hpp"
 #include "sched/group_life.hpp"
@@ -136,10 +137,16 @@ void ring_reuse() {
   });
 }
 
+void doze_by_chance(detail::thread_state& self) {
+  if (choose(4) != 0) return;
+  const detail::sleeping sleeps{self};
+  for (unsigned left = choose(8); left != 0; --left) let_others_run();
+}
+
 // The bias comes with the second turn in a row. Threads hold one lock, or the second inside the first.
 void biased_lock() {
   struct guarded {
-    detail::basic_biased_lock<detail::real_atomics, detail::thread_state, 0, 1> lock;
+    detail::basic_biased_lock<0, 1> lock;
     int count = 0;
   };
   auto& locks = make<std::array<guarded, 2>>();
@@ -152,9 +159,37 @@ void biased_lock() {
         for (guarded& each : held) each.lock.lock(self);
         for (guarded& each : held) ++each.count;
         for (guarded& each : held) each.lock.unlock(self);
+        doze_by_chance(self);
       }
     });
   }
+}
+
+// Solos begin and end while threads take a lock that never gets a bias.
+void solos() {
+  auto& lock = make<detail::biased_lock>();
+  int& count = make<int>();
+  auto& takers = make<std::array<machine*, 3>>();
+  for (machine*& each : takers) {
+    each = &sched::register_thread(m_role::plain);
+    const auto take_turns = [&lock, &count, each] {
+      for (int turn = 0; turn != 3; ++turn) {
+        for (unsigned left = choose(8); left != 0; --left) let_others_run();
+        lock.lock(*each);
+        ++count;
+        lock.unlock(*each);
+        doze_by_chance(*each);
+      }
+    };
+    start_thread(as_task(take_turns), each);
+  }
+  if (choose(2) == 0) preempt::begin_solo(*takers[0]);
+  plain_thread([&takers] {
+    for (int left = 4; left != 0; --left) {
+      if (!detail::solo.is_on()) preempt::begin_solo(*takers[choose(3)]);
+      for (unsigned pause = choose(8); pause != 0; --pause) let_others_run();
+    }
+  });
 }
 
 void futex_lock() {
@@ -217,9 +252,7 @@ void double_buffer() {
     for (std::uint64_t version = 1; version != 4; ++version) shared.publish({version, version});
   });
   plain_thread([&shared] {
-    const std::uint64_t version = shared.version();
-    const pair value = shared.at(version);
-    require(shared.version() != version || value == pair{version, version}, "a torn value passed for whole");
+    require(shared.read([](const pair& value) { return value[0] == value[1]; }), "a torn value passed for whole");
   });
 }
 
@@ -394,6 +427,78 @@ void coordinating() {
     shared->finished.wait();
     require(shared->counts == std::array{2, 2, 2}, "a wait ended early");
     delete shared;
+  });
+}
+
+// Readers come and go through the stripes, one of them on another's stripe, while a writer closes those
+// and they open again.
+void striping() {
+  start_runtime(1, 0);
+  auto& table = make<shared_mutex>();
+  int& value = make<int>();
+  const std::array readers{&sched::register_thread(m_role::plain), &sched::register_thread(m_role::plain)};
+  for (unsigned turn = 0, turns = 32 - choose(3); turn != turns; ++turn) {
+    detail::weft_this_thread = readers[turn % 2];
+    const std::shared_lock reading{table};
+  }
+  const bool inherits = choose(2) == 0;
+  if (inherits) table.lock_shared();
+  for (machine* const reader : readers) {
+    const auto read = [&table, &value, leaves = inherits && reader == readers[0]] {
+      if (leaves) table.unlock_shared();
+      for (int turn = 0; turn != 12; ++turn) {
+        const std::shared_lock reading{table};
+        require(value % 2 == 0, "a reader met a writer");
+      }
+    };
+    start_thread(as_task(read), reader);
+  }
+  plain_thread([&] {
+    dawdle();
+    const std::lock_guard writing{table};
+    value += 2;
+  });
+  plain_thread([&] {
+    for (unsigned left = choose(16); left != 0; --left) dawdle();
+    const std::shared_lock reading{table};
+    require(value % 2 == 0, "a late reader met a writer");
+  });
+}
+
+// A channel that holds a value, or is closed, at every instant is never found idle by those who only peek at it.
+void peeking() {
+  start_runtime(1, 0);
+  const chan<int> values{1};
+  values.send(1);
+  plain_thread([values] {
+    values.close();
+    values.recv();
+  });
+  plain_thread([values] {
+    dawdle();
+    require(detail::chan_access::core(values)->may_receive(), "a peek found a channel neither full nor closed");
+    require(select(on_recv(values), otherwise()) == 0, "a select found a channel neither full nor closed");
+  });
+}
+
+// One thread sends and then reads a flag, the other sets that and then peeks: they cannot both miss the other.
+void crossing() {
+  start_runtime(1, 0);
+  const chan<int> values{1};
+  auto& flag = make<std::atomic<bool>>();
+  auto& misses = make<std::atomic<int>>();
+  const auto count_miss = [&misses] { require(misses.fetch_add(1) == 0, "a peek missed an earlier send"); };
+  machine& sender = sched::register_thread(m_role::plain);
+  if (choose(2) == 0) preempt::begin_solo(sender);
+  start_thread(as_task([=, &flag] {
+                 values.send(1);
+                 if (!flag.load()) count_miss();
+               }),
+               &sender);
+  plain_thread([=, &flag] {
+    for (unsigned left = choose(32); left != 0; --left) let_others_run();
+    flag.store(true);
+    if (!values.try_recv()) count_miss();
   });
 }
 
@@ -611,6 +716,7 @@ constexpr std::array all{
     scenario{"ring", ring, 6000},
     scenario{"ring_reuse", ring_reuse, 400},
     scenario{"biased_lock", biased_lock, 6000},
+    scenario{"solos", solos, 6000},
     scenario{"futex_lock", futex_lock, 2000},
     scenario{"bell", bell, 2000},
     scenario{"freezing", freezing, 4000},
@@ -624,6 +730,9 @@ constexpr std::array all{
     scenario{"select_then_destroy", select_then_destroy, 2000},
     scenario{"locking", locking, 2000},
     scenario{"coordinating", coordinating, 2000},
+    scenario{"striping", striping, 1000},
+    scenario{"peeking", peeking, 2000},
+    scenario{"crossing", crossing, 2000},
     scenario{"publishing", publishing, 2000},
     scenario{"cancelling", cancelling, 2000},
     scenario{"sharing", sharing, 400},

@@ -47,6 +47,26 @@ ANY_CALLER_TEST(scheduling, pairs_that_take_turns_starve_neither_goroutines_nor_
   EXPECT_EQ(finished, 20);
 }
 
+using run_order_solo = one_processor_test;
+
+// Either may be moved behind the other if the slice ends between them, so it counts many.
+GOROUTINE_TEST(run_order_solo, a_new_goroutine_does_not_overtake_one_that_was_just_woken) {
+  int overtaken = 0;
+  for (int round = 0; round < 20; ++round) {
+    const weft::chan<int> gate;
+    const weft::chan<char> order{2};
+    const parked_peer woken{[&] {
+      gate.recv();
+      order.send('w');
+    }};
+    gate.close();
+    weft::go([order] { order.send('n'); });
+    overtaken += order.recv() == 'n' ? 1 : 0;
+    order.recv();
+  }
+  EXPECT_LT(overtaken, 10);
+}
+
 // Every turn passes the processor from thread to thread, and no timer ever interrupts that.
 TEST_F(scheduling, a_pair_with_a_locked_goroutine_starves_nobody) {
   const weft::chan<int> ball;

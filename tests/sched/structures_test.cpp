@@ -108,7 +108,7 @@ TEST(structures_solo, every_item_leaves_a_ring_exactly_once_among_thieves) {
 // With a patience of two turns, the bias is granted and ended all the time.
 TEST(structures_solo, a_biased_lock_excludes_while_its_bias_moves) {
   using weft::detail::thread_state;
-  weft::detail::basic_biased_lock<weft::detail::real_atomics, thread_state, 1, 1> lock;
+  weft::detail::basic_biased_lock<1, 1> lock;
   std::array<thread_state, 3> states;
   constexpr int turns = 300'000;
   volatile int total = 0;

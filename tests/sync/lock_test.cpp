@@ -230,6 +230,39 @@ ANY_CALLER_TEST(shared_mutexes, a_writer_that_gives_up_lets_in_the_readers_behin
   context.cancel();
 }
 
+ANY_CALLER_TEST(shared_mutexes, one_that_many_threads_read_still_excludes_and_counts_its_readers) {
+  weft::shared_mutex mutex;
+  const weft::chan<bool> orders;
+  const weft::chan<bool> done;
+  const std::jthread other{[&] {
+    for (const bool keeps : orders) {
+      mutex.lock_shared();
+      if (!keeps) mutex.unlock_shared();
+      done.send(true);
+    }
+  }};
+  const auto read_there = [&](bool keeps) {
+    orders.send(keeps);
+    done.recv();
+  };
+  for (int round = 0; round < 2; ++round) {
+    // Enough turns to spread the count of readers over the most stripes.
+    for (int turn = 0; turn < 600; ++turn) {
+      read_there(false);
+      const std::shared_lock reading{mutex};
+    }
+    read_there(true);
+    if (round == 0) {
+      EXPECT_FALSE(mutex.try_lock());
+    }
+    mutex.unlock_shared();
+    EXPECT_MISUSE(mutex.unlock_shared());
+    const std::lock_guard writing{mutex};
+    EXPECT_FALSE(mutex.try_lock_shared());
+  }
+  orders.close();
+}
+
 GOROUTINE_TEST(shared_mutexes, readers_never_see_half_a_write) {
   weft::shared_mutex mutex;
   int value = 0;

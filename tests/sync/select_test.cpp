@@ -76,6 +76,20 @@ ANY_CALLER_TEST(selects, what_has_already_happened_beats_otherwise) {
   EXPECT_EQ(weft::select(weft::otherwise(), weft::on_done(weft::context::background())), 0U);
 }
 
+ANY_CALLER_TEST(selects, a_case_holds_the_context_of_a_temporary_and_a_list_holds_any) {
+  const auto token = std::make_shared<int>();
+  const auto carrier = [&] { return weft::with_value(ended_context(), token); };
+  auto kept = weft::on_done(carrier());
+  std::vector<weft::select_case> cases;
+  {
+    const weft::context named = carrier();
+    cases.emplace_back(weft::on_done(named));
+  }
+  ASSERT_EQ(token.use_count(), 3);
+  EXPECT_EQ(weft::select(kept), 0U);
+  EXPECT_EQ(weft::select(cases), 0U);
+}
+
 ANY_CALLER_TEST(selects, nil_channels_are_never_chosen) {
   const weft::chan<int> nil{nullptr};
   EXPECT_EQ(weft::select(weft::on_recv(nil), weft::on_send(nil, 1), weft::otherwise()), 2U);

@@ -10,27 +10,24 @@
 #include <atomic>
 #include <cstdint>
 
-#include <weft/detail/config.hpp>
+#include <weft/detail/solo.hpp>
+#include <weft/detail/thread_state.hpp>
 
 namespace weft::detail {
 
-// Roughly, in nanoseconds.
-inline constexpr std::uint32_t cache_miss_cost = 200;
-inline constexpr std::uint32_t heavy_fence_cost = 8000;
-
-// Ending a bias costs about a thousand atomic operations. It is granted after 2^8 turns in a row, and each time
-// that it is ended the next takes twice as many, up to 2^15 (spsc, mutex and ring at two processors).
-template <class Atomics, class Thread, unsigned FirstPatience = 8, unsigned LastPatience = 15>
+// Ending a bias costs about a thousand atomic operations. It is granted after 2^FirstPatience turns in a row, and each
+// time that it is ended the next takes twice as many, up to 2^LastPatience (spsc, mutex and ring at two processors).
+template <unsigned FirstPatience, unsigned LastPatience>
 class basic_biased_lock {
  public:
-  WEFT_INLINE void lock(Thread& self) noexcept {
+  WEFT_INLINE void lock(thread_state& self) noexcept {
     // Relaxed: only this thread writes its held_lock, and owner_ is read again below.
     if (owner_.load(std::memory_order_relaxed) == &self && self.held_lock.load(std::memory_order_relaxed) == nullptr)
         [[likely]] {
       // Release: end_bias() of the lock held before may read this store instead of that lock's unlock.
       self.held_lock.store(this, std::memory_order_release);
       // Pairs with the heavy fence in end_bias(): either it sees held_lock, or this sees the bias gone.
-      Atomics::light_fence();
+      real_atomics::light_fence();
       if (owner_.load(std::memory_order_acquire) == &self) [[likely]] {
         return;
       }
@@ -39,8 +36,8 @@ class basic_biased_lock {
     lock_unbiased(self);
   }
 
-  WEFT_INLINE void unlock(Thread& self) noexcept {
-    // Both releases publish the guarded data: to the load in end_bias(), and to the exchange in lock_unbiased().
+  WEFT_INLINE void unlock(thread_state& self) noexcept {
+    // Both releases publish the guarded data: to the load in end_bias(), and to the next to set taken_.
     if (self.held_lock.load(std::memory_order_relaxed) == this) [[likely]] {
       self.held_lock.store(nullptr, std::memory_order_release);
     } else {
@@ -48,14 +45,21 @@ class basic_biased_lock {
     }
   }
 
+  // Whether every turn at the lock that another thread has begun is over, and shows. What it guards may then be peeked
+  // at, which leaves the cache line with all who poll it. Sequentially consistent, as taking the lock would be.
+  [[nodiscard]] WEFT_INLINE bool is_at_rest(const thread_state& self) const noexcept {
+    if (solo.hides_from(self) || taken_.load()) return false;
+    const thread_state* const owner = owner_.load();
+    return owner == nullptr || owner == &self;
+  }
+
  private:
-  [[gnu::noinline]] void lock_unbiased(Thread& self) noexcept {
-    // Acquire: pairs with the release in unlock().
-    if (taken_.exchange(true, std::memory_order_acquire)) [[unlikely]] {
+  [[gnu::noinline]] void lock_unbiased(thread_state& self) noexcept {
+    if (solo.test_and_set(self, taken_)) [[unlikely]] {
       wait_for_turn(self);
     }
     // Relaxed: owner_ changes only under taken_.
-    Thread* const owner = owner_.load(std::memory_order_relaxed);
+    thread_state* const owner = owner_.load(std::memory_order_relaxed);
     if (owner != nullptr && owner != &self) [[unlikely]] {
       end_bias(self, *owner);
     }
@@ -65,53 +69,35 @@ class basic_biased_lock {
       streak_ = 0;
     } else if (++streak_ >> (FirstPatience + biases_ended_) != 0) [[unlikely]] {
       streak_ = 0;
-      if (Atomics::has_heavy_fence()) owner_.store(&self, std::memory_order_relaxed);
+      if (real_atomics::has_heavy_fence()) owner_.store(&self, std::memory_order_relaxed);
     }
   }
 
-  [[gnu::noinline]] void wait_for_turn(Thread& self) noexcept {
+  [[gnu::noinline]] void wait_for_turn(thread_state& self) noexcept {
     unsigned round = 0;
     do {
-      Atomics::back_off(round++);
+      real_atomics::back_off(round++);
       self.add_friction(2 * cache_miss_cost);
-    } while (taken_.load(std::memory_order_relaxed) || taken_.exchange(true, std::memory_order_acquire));
+    } while (taken_.load(std::memory_order_relaxed) || solo.test_and_set(self, taken_));
   }
 
-  [[gnu::noinline]] void end_bias(Thread& self, Thread& owner) noexcept {
+  [[gnu::noinline]] void end_bias(thread_state& self, thread_state& owner) noexcept {
     owner_.store(nullptr, std::memory_order_relaxed);
-    // Pairs with the fence that ends a sleep: either this sees the owner awake, or that sees the bias gone.
-    Atomics::full_fence();
-    // Acquire: pairs with the store that begins a sleep, and sees the owner's held_lock as of then.
-    const bool inherits = owner.asleep.load(std::memory_order_acquire);
-    if (!inherits) Atomics::heavy_fence();
+    const bool inherits = fence_with(self, owner);
     // Acquire: pairs with the owner's release in unlock().
-    for (unsigned round = 0; owner.held_lock.load(std::memory_order_acquire) == this; ++round) Atomics::back_off(round);
+    for (unsigned round = 0; owner.held_lock.load(std::memory_order_acquire) == this; ++round)
+      real_atomics::back_off(round);
     if (inherits) return owner_.store(&self, std::memory_order_relaxed);
-    self.add_friction(heavy_fence_cost);
     if (FirstPatience + biases_ended_ < LastPatience) ++biases_ended_;
   }
 
-  typename Atomics::template atomic<Thread*> owner_{nullptr};
-  typename Atomics::template atomic<bool> taken_{false};
+  std::atomic<thread_state*> owner_{nullptr};
+  std::atomic<bool> taken_{false};
   std::uint8_t biases_ended_ = 0;
   std::uint16_t streak_ = 0;
   std::uint32_t last_thread_ = 0;
 };
 
-// Says that the calling thread takes no biased lock for as long as this lives.
-template <class Atomics, class Thread>
-class basic_sleeping {
- public:
-  explicit basic_sleeping(Thread& self) noexcept : self_(self) { self.asleep.store(true, std::memory_order_release); }
-  basic_sleeping(const basic_sleeping&) = delete;
-  basic_sleeping& operator=(const basic_sleeping&) = delete;
-  ~basic_sleeping() {
-    self_.asleep.store(false, std::memory_order_relaxed);
-    Atomics::full_fence();
-  }
-
- private:
-  Thread& self_;
-};
+using biased_lock = basic_biased_lock<8, 15>;
 
 }  // namespace weft::detail

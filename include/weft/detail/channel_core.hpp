@@ -5,6 +5,7 @@
 // A waiting sender's data is its T; a waiting receiver's is its std::optional<T>.
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -35,10 +36,21 @@ class channel_base : public counted {
   void close();
   // The scope lets a loop that polls it be preempted, in a test's schedule too.
   [[nodiscard]] std::size_t buffered() const noexcept {
-    const scope entered{call::stays};
+    const scope entered{call::uncounted};
     return size;
   }
   [[nodiscard]] bool is_closed() noexcept;
+
+  // These need no lock. False means that at some instant during the call no such operation could have proceeded, if
+  // the lock was at rest before it; otherwise they are hints.
+  [[nodiscard]] bool may_send() const noexcept { return size != capacity || !receivers.empty() || closed; }
+  [[nodiscard]] bool may_receive() const noexcept { return size != 0 || !senders.empty() || closed; }
+
+  // Whether one of those two is surely false. It writes nothing, so any number of cores can poll one channel.
+  template <bool (channel_base::*May)() const noexcept>
+  [[nodiscard]] WEFT_INLINE bool rules_out(const thread_state& thread) const noexcept {
+    return lock.is_at_rest(thread) && !(this->*May)();
+  }
 
   // Under the lock: whether nothing refers to the channel any more.
   [[nodiscard]] bool is_garbage() const noexcept { return abandoned && !senders.in_use() && !receivers.in_use(); }
@@ -120,11 +132,13 @@ class channel_core : public channel_base {
   }
 
   [[nodiscard]] transfer try_send(T& value) noexcept {
-    return exchange_now(senders, receivers, [&](wake_list& woken) noexcept { return offer(value, woken); });
+    return exchange_now<&channel_base::may_send>(senders, receivers,
+                                                 [&](wake_list& woken) noexcept { return offer(value, woken); });
   }
 
   [[nodiscard]] transfer try_receive(std::optional<T>& value) noexcept {
-    return exchange_now(receivers, senders, [&](wake_list& woken) noexcept { return fetch(value, woken); });
+    return exchange_now<&channel_base::may_receive>(receivers, senders,
+                                                    [&](wake_list& woken) noexcept { return fetch(value, woken); });
   }
 
   // Under the lock: one attempt to send.
@@ -196,12 +210,13 @@ class channel_core : public channel_base {
     return {};
   }
 
-  template <class Attempt>
+  template <auto May, std::invocable<wake_list&> Attempt>
   [[nodiscard]] transfer exchange_now(wait_queue& own_side, wait_queue& other_side, Attempt attempt) noexcept {
     race::release(&own_side);
     transfer outcome = transfer::blocked;
     {
       const scope entered{call::stays};
+      if (rules_out<May>(entered.thread())) return outcome;
       waking_guard guard{entered.thread(), lock};
       outcome = attempt(guard.woken);
     }
@@ -271,10 +286,9 @@ class channel_case : public wait_case {
   channel_case& operator=(const channel_case&) noexcept = default;
   ~channel_case() = default;
 
-  // `unable_at` is the size at which the buffer is of no use to this case.
-  void prepare(std::size_t unable_at) noexcept {
+  void prepare(bool may_proceed) noexcept {
     race::release(queue);
-    looks_ready = channel_ != nullptr && (channel_->size != unable_at || !partners_->empty() || channel_->closed);
+    looks_ready = may_proceed;
   }
 
   [[nodiscard]] bool is_closed_or_met() const noexcept { return channel_->closed || partners_->has_partner(claim); }
@@ -296,7 +310,11 @@ class send_case : public channel_case {
   void prepare(T& value) noexcept {
     data = std::addressof(value);
     succeeded = true;
-    channel_case::prepare(channel_ != nullptr ? channel_->capacity : 0);
+    channel_case::prepare(channel_ != nullptr && channel_->may_send());
+  }
+
+  [[nodiscard]] bool is_ruled_out(const thread_state& thread) const noexcept {
+    return channel_ == nullptr || channel_->rules_out<&channel_base::may_send>(thread);
   }
 
   [[nodiscard]] bool attempt(wake_list& woken) noexcept final {
@@ -319,7 +337,11 @@ class receive_case : public channel_case {
   // Call it before each wait, outside the scope. `value` is empty.
   void prepare(std::optional<T>& value) noexcept {
     data = std::addressof(value);
-    channel_case::prepare(0);
+    channel_case::prepare(channel_ != nullptr && channel_->may_receive());
+  }
+
+  [[nodiscard]] bool is_ruled_out(const thread_state& thread) const noexcept {
+    return channel_ == nullptr || channel_->rules_out<&channel_base::may_receive>(thread);
   }
 
   [[nodiscard]] bool attempt(wake_list& woken) noexcept final {

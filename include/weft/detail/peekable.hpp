@@ -1,4 +1,4 @@
-// A value that changes only under its object's lock, and that may be read without the lock as a hint.
+// A value that changes only under its object's lock, and that may be read without the lock.
 #pragma once
 
 #include <atomic>
@@ -8,7 +8,7 @@
 
 namespace weft::detail {
 
-// Relaxed: the lock orders its holders, and whoever peeks takes the lock before acting on what it saw.
+// Release and acquire: whoever peeks at several sees them change in the order that they did.
 template <class T>
   requires std::is_scalar_v<T>
 class peekable {
@@ -18,9 +18,9 @@ class peekable {
   peekable& operator=(const peekable& other) noexcept { return *this = T{other}; }
   ~peekable() = default;
 
-  WEFT_INLINE operator T() const noexcept { return value_.load(std::memory_order_relaxed); }
+  WEFT_INLINE operator T() const noexcept { return value_.load(std::memory_order_acquire); }
   WEFT_INLINE peekable& operator=(T value) noexcept {
-    value_.store(value, std::memory_order_relaxed);
+    value_.store(value, std::memory_order_release);
     return *this;
   }
 

@@ -13,41 +13,11 @@
 #include <weft/detail/config.hpp>
 #include <weft/detail/race.hpp>
 #include <weft/detail/switch.hpp>
+#include <weft/detail/thread_state.hpp>
 
 namespace weft::detail {
 
 struct goroutine;
-
-// What others have asked of a thread, as bits.
-namespace request {
-inline constexpr std::uint8_t frozen = 1U << 0U;        // another thread is working on this one's P: wait
-inline constexpr std::uint8_t fence = 1U << 1U;         // there is no heavy fence: use a real one on entry
-inline constexpr std::uint8_t upkeep = 1U << 2U;        // look at timers and sockets
-inline constexpr std::uint8_t slice_over = 1U << 3U;    // let others run
-inline constexpr std::uint8_t no_processor = 1U << 4U;  // the P was taken: get one before waiting
-inline constexpr std::uint8_t exiting = 1U << 5U;       // the process is exiting: stop
-inline constexpr std::uint8_t give_way = 1U << 6U;      // let others run even in a call that keeps its thread
-}  // namespace request
-
-// The part of an M that inlined calls use. Plain threads have one too. Only its own thread writes it, but for
-// `requests`.
-struct thread_state {
-  std::atomic<bool> in_runtime{false};
-  std::atomic<std::uint8_t> requests{0};
-  std::atomic<bool> asleep{false};      // see sleeping
-  std::atomic<std::uint32_t> calls{0};  // tells thieves and the monitor how fine-grained the work is
-  std::atomic<const void*> held_lock{nullptr};
-  std::uint32_t number = 0;
-  std::atomic<std::uint32_t> friction{0};
-
-  // Notes about how many nanoseconds it has lost to sharing data with another core. Relaxed: a hint to the monitor.
-  void add_friction(std::uint32_t lost) noexcept {
-    friction.store(friction.load(std::memory_order_relaxed) + lost, std::memory_order_relaxed);
-  }
-};
-
-using biased_lock = basic_biased_lock<real_atomics, thread_state>;
-using sleeping = basic_sleeping<real_atomics, thread_state>;
 
 extern "C" [[gnu::tls_model("initial-exec")]] __thread thread_state* weft_this_thread;
 
@@ -72,7 +42,7 @@ WEFT_INLINE thread_state* this_thread() noexcept {
 enum class call : std::uint8_t {
   stays,
   may_wait,
-  retries,  // it stays, and is not counted: the monitor would take contention for progress
+  uncounted,  // it stays, and the monitor must not take it for progress: a retry, or a mere look
 };
 
 // Acts on the thread's requests. A call that may wait can come back on another thread, which is returned.
@@ -89,7 +59,7 @@ class scope {
     // Relaxed: this thread is the only writer, and the fence orders what others need.
     nested_ = thread_->in_runtime.load(std::memory_order_relaxed);
     thread_->in_runtime.store(true, std::memory_order_relaxed);
-    if (kind != call::retries) {
+    if (kind != call::uncounted) {
       thread_->calls.store(thread_->calls.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
     }
     // Pairs with the heavy fence in freeze: either that sees in_runtime, or this sees its request.
@@ -106,7 +76,9 @@ class scope {
 
   WEFT_INLINE ~scope() {
     // Release: publishes the P's state to a thread that freezes this one.
-    thread_->in_runtime.store(nested_, std::memory_order_release);
+    if (!nested_) [[likely]] {
+      thread_->in_runtime.store(false, std::memory_order_release);
+    }
     race::show();
   }
 

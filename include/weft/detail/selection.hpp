@@ -38,6 +38,9 @@ class wait_case : public waiter {
     return time != never && (time_is_relative ? time == 0 : has_passed(time));
   }
 
+  // Whether it is ready for good. It needs no lock.
+  [[nodiscard]] WEFT_INLINE bool has_happened() const noexcept { return (stays_ready && is_ready()) || is_due(); }
+
   biased_lock* lock = nullptr;
   wait_queue* queue = nullptr;
   nanos time = never;

@@ -1,0 +1,41 @@
+// A solo costs two heavy fences and saves some 4 ns a lock, so those that end early are tried less and less often.
+#include "preempt/solo_watch.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace weft::preempt {
+namespace {
+
+// From skynet and actors.
+constexpr std::uint32_t fewest_calls = 500;
+constexpr os::nanos worthwhile = 4 * os::millisecond;
+constexpr os::nanos longest_pause = 256 * os::millisecond;
+
+bool is_any_in_window(const sched::machine& except) noexcept {
+  // Acquire: pairs with the store that closes a window, and sees the flag that was set in it.
+  for (const sched::machine* m = sched::newest_machine(); m != nullptr; m = m->older_record) {
+    if (m != &except && m->in_window.load(std::memory_order_acquire)) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+void begin_solo(sched::machine& soloist) noexcept {
+  detail::solo.begin(soloist, [&] { return is_any_in_window(soloist); });
+}
+
+void solo_watch::round(os::nanos now, const retaker::outcome& found) noexcept {
+  if (detail::solo.is_on()) return;
+  if (std::exchange(has_begun_, false)) {
+    pause_ = now - began_at_ > worthwhile ? 0 : std::clamp(2 * pause_, worthwhile, longest_pause);
+  }
+  if (found.callers != 1 || found.calls < fewest_calls || now - began_at_ < pause_) return;
+  if (!detail::real_atomics::has_heavy_fence()) return;
+  begin_solo(*found.caller);
+  has_begun_ = true;
+  began_at_ = now;
+}
+
+}  // namespace weft::preempt
