@@ -87,6 +87,10 @@ class monitor {
     if (std::exchange(trimmed_all_, false)) next_trim_ = now + trim_period;
     active_since_trim_ = true;
     if (now >= next_trim_) trim(now);
+    if (now >= spares_due_) {
+      spares_due_ = os::never;
+      order_first_spares();
+    }
     if (now >= caches_due_ && sched::main_group.procs() > 2) {
       caches_due_ = os::never;
       request_chores(chore::read_caches);
@@ -126,7 +130,9 @@ class monitor {
   nanos last_running_ = os::now();
   nanos next_refresh_ = last_running_ + refresh_period;
   nanos next_trim_ = last_running_ + trim_period;
-  nanos caches_due_ = last_running_ + 50 * os::millisecond;  // a short program is better off without
+  // A short program is better off without these two.
+  nanos spares_due_ = last_running_ + 200 * os::microsecond;
+  nanos caches_due_ = last_running_ + 50 * os::millisecond;
   int calm_rounds_ = 0;
   bool signals_work_ = false;
   bool asleep_ = false;

@@ -186,6 +186,7 @@ void* supply_main(void* /*unused*/) noexcept {
   const thread_life life{"weft-threads", m_role::helper};
   sched::move_to_shared_cpus();
   os::set_urgent(0, true);
+  fill_order(sched::main_group);  // the program waits for this one
   start_or_die(monitor_main);
   for (;; orders.wait()) {
     sched::services::write_crash_report_if_due();
@@ -200,6 +201,12 @@ void* supply_main(void* /*unused*/) noexcept {
 }  // namespace
 
 void start_supply() { start_or_die(supply_main); }
+
+void order_first_spares() noexcept {
+  const int wanted = std::min({static_cast<int>(sched::main_group.procs()) + 1, 3, most_workers.load()});
+  const int lacking = wanted - workers.load();
+  if (lacking > 0) sched::services::request_workers(sched::main_group, static_cast<std::uint32_t>(lacking));
+}
 
 int start_helper(helper_job& job) noexcept { return start(helper_main, &job); }
 
@@ -226,10 +233,8 @@ void sched::services::start() {
   watch_for_overflow();
   start_diagnostics();
   preempt::prepare_suspension();
+  request_workers(main_group, 1);
   preempt::start_supply();
-  // Once every core computes, a new thread waits milliseconds for its first turn. So one is made to spare (hoglate).
-  const auto limit = static_cast<std::uint32_t>(preempt::most_workers.load());
-  request_workers(main_group, std::min({main_group.procs() + 1, 3U, limit}));
 }
 
 void sched::services::request_workers(processor_group& group, std::uint32_t count) noexcept {

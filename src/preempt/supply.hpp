@@ -12,6 +12,9 @@ namespace weft::preempt {
 
 void start_supply();
 
+// Once every core computes, a new thread waits milliseconds for its first turn. So one is made to spare (hoglate).
+void order_first_spares() noexcept;
+
 struct helper_job {
   const char* thread_name;
   void (*run)(sched::machine& self) noexcept;

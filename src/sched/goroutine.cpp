@@ -2,7 +2,8 @@
 //
 // Records are carved from chunks in groups: the fewest whole pages that hold a whole number of them. A group whose
 // records are all free can go back to the system; it then reads as zeros, which is what an idle record looks like.
-// Each chunk is followed by its records' annexes, in the same order.
+// Each chunk is followed by its wings: memory for each of its records, in the same order, that costs nothing until it
+// is touched. One holds their annexes, and the others rooms of three sizes for callables.
 #include "sched/goroutine.hpp"
 
 #include <algorithm>
@@ -14,6 +15,20 @@ namespace weft::sched {
 namespace {
 
 constexpr std::size_t huge_page = std::size_t{2} << 20U;
+
+// It starts so many chunks' lengths after its chunk, and has so many records' sizes for each record.
+struct wing {
+  std::size_t start;
+  std::size_t scale;
+};
+
+constexpr wing chunk_itself{0, 1};
+constexpr wing annexes{1, 1};
+constexpr std::array rooms{wing{2, 1}, wing{3, 2}, wing{5, 4}};
+constexpr std::size_t lengths_with_wings = rooms.back().start + rooms.back().scale;
+
+static_assert(annex_bytes <= annexes.scale * sizeof(goroutine));
+static_assert(detail::room_bytes <= rooms.back().scale * sizeof(goroutine));
 
 struct chunk {
   std::byte* start;
@@ -29,15 +44,27 @@ constinit std::atomic<chunk*> newest_chunk{nullptr};
 std::size_t group_bytes() noexcept { return std::lcm(os::page_size(), sizeof(goroutine)); }
 constexpr std::size_t chunk_bytes() noexcept { return std::lcm(huge_page, sizeof(goroutine)); }
 
+std::byte* place_in(const wing& part, std::byte* record) noexcept {
+  const std::size_t offset = reinterpret_cast<std::uintptr_t>(record) % chunk_bytes();
+  return record + part.start * chunk_bytes() + offset * (part.scale - 1);
+}
+
+void discard_with_wings(std::byte* first, std::size_t bytes) noexcept {
+  const auto discard = [=](const wing& part) { os::discard(place_in(part, first), bytes * part.scale); };
+  std::ranges::for_each(std::array{chunk_itself, annexes}, discard);
+  std::ranges::for_each(rooms, discard);
+}
+
 chunk* add_chunk(chunk* older) noexcept {
   // The mapping's first page describes it. Chunks start at a multiple of their size, so groups do too.
   const std::size_t bytes = chunk_bytes();
-  std::byte* const mapping = os::map(3 * bytes, "goroutines");
+  const std::size_t mapped = (1 + lengths_with_wings) * bytes;
+  std::byte* const mapping = os::map(mapped, "goroutines");
   std::byte* const start = mapping + bytes - reinterpret_cast<std::uintptr_t>(mapping) % bytes;
   // Page faults would be most of the cost of a burst (spawn), but a small program should not pay for a huge page.
-  os::use_huge_pages(mapping, 3 * bytes, false);
+  os::use_huge_pages(mapping, mapped, false);
   if (older != nullptr) os::use_huge_pages(start, bytes, true);
-  fiber::add_leak_root(start, bytes);
+  fiber::add_leak_root(start, lengths_with_wings * bytes);
   auto* const added = ::new (mapping) chunk{start, 0, older};
   newest_chunk.store(added, std::memory_order_release);  // pairs with for_each_record()
   return added;
@@ -69,10 +96,7 @@ std::size_t record_source::create(std::span<std::byte*> records) noexcept {
   return count;
 }
 
-std::byte* annex_of(goroutine& any) noexcept {
-  static_assert(annex_bytes <= sizeof(goroutine));
-  return reinterpret_cast<std::byte*>(&any) + chunk_bytes();
-}
+std::byte* annex_of(goroutine& any) noexcept { return place_in(annexes, reinterpret_cast<std::byte*>(&any)); }
 
 void for_each_record(const std::function<void(goroutine&)>& visit) {
   for (const chunk* each = newest_chunk.load(std::memory_order_acquire); each != nullptr; each = each->older) {
@@ -97,8 +121,7 @@ void release_records(bool all) {
     // Otherwise the kernel would in time fill the holes again, to make huge pages.
     const std::size_t offset = reinterpret_cast<std::uintptr_t>(run[before]) % chunk_bytes();
     if (groups * bytes != chunk_bytes()) os::use_huge_pages(run[before] - offset, chunk_bytes(), false);
-    os::discard(run[before], groups * bytes);
-    os::discard(run[before] + chunk_bytes(), groups * bytes);
+    discard_with_wings(run[before], groups * bytes);
     for (std::size_t group = groups; group != 0; --group)
       empty_groups.give(run.subspan(before + (group - 1) * per_group, 1));
   });
@@ -156,3 +179,10 @@ std::string name_of(goroutine& any) {
 }
 
 }  // namespace weft::sched
+
+// malloc would cost more than the rest of starting a goroutine, and far more when another core frees (go/large).
+void* weft::detail::room_of(void* storage, std::size_t bytes) noexcept {
+  const auto fits = [bytes](const sched::wing& part) { return bytes <= part.scale * sizeof(goroutine); };
+  return sched::place_in(*std::ranges::find_if(sched::rooms, fits),
+                         reinterpret_cast<std::byte*>(&goroutine::of_storage(storage)));
+}

@@ -17,8 +17,8 @@ namespace {
 constexpr std::uint32_t crowded = run_ring::capacity / 2;
 
 // A goroutine that has queued this many in a row, with no thief keeping up, ends its slice early. Otherwise a loop of
-// `go` would spend most of its time paging in records (spawn).
-constexpr std::uint32_t flood = 16384;
+// `go` would spend most of its time paging in records; so many still fit their first chunk (spawn).
+constexpr std::uint32_t flood = 12288;
 
 // Timers that fire in one go. Their stacks are then still in the cache when they run (sleep).
 constexpr std::size_t timer_batch = 32;

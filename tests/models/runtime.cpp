@@ -107,6 +107,12 @@ std::size_t sched::record_source::create(std::span<std::byte*> records) noexcept
   return 1;
 }
 
+void* detail::room_of(void* storage, std::size_t bytes) noexcept {
+  void*& room = *static_cast<void**>(storage);
+  if (goroutine::of_storage(storage).kind == sched::g_kind::unstarted) room = kernel::allocate(bytes);
+  return room;
+}
+
 // A scenario has all its threads from the start, and never exits.
 void sched::services::request_workers(processor_group& /*group*/, std::uint32_t /*count*/) noexcept {}
 void sched::services::wake_monitor_by(os::nanos /*deadline*/) noexcept {}

@@ -78,6 +78,30 @@ void start_callable_with_payload() {
   EXPECT_EQ(copy.get().bytes, data.bytes);
 }
 
+template <std::size_t Bytes>
+void start_carrier(weft::wait_group& group, const weft::chan<int>& gate, std::uint8_t mark) {
+  std::array<std::uint8_t, Bytes> load{};
+  load.fill(mark);
+  group.go([load, &gate, mark] {
+    gate.recv();
+    EXPECT_EQ(std::ranges::count(load, mark), Bytes);
+  });
+}
+
+// The sizes are at the edges of a record's storage and of its rooms, once the captures and the group are added.
+GOROUTINE_TEST(goroutines, callables_of_all_sizes_live_side_by_side) {
+  const weft::chan<int> gate;
+  weft::wait_group group;
+  std::uint8_t mark = 0;
+  for (int round = 0; round < 200; ++round) {
+    [&]<std::size_t... Bytes>(std::index_sequence<Bytes...> /*sizes*/) {
+      ((start_carrier<Bytes>(group, gate, ++mark), start_carrier<Bytes>(group, gate, ++mark)), ...);
+    }(std::index_sequence<24, 32, 104, 112, 232, 240, 488, 496>{});
+  }
+  gate.close();
+  group.wait();
+}
+
 ANY_CALLER_TEST(goroutines, callables_and_results_may_be_large_or_over_aligned) {
   start_callable_with_payload<1, 1>();
   start_callable_with_payload<8, 32>();

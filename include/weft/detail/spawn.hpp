@@ -1,4 +1,5 @@
-// Puts a callable into a new goroutine's record. A small one lives in the record itself.
+// Puts a callable into a new goroutine's record. A small one lives in the record itself, a larger one in
+// a room that belongs to the record, and only a huge one on the heap.
 #pragma once
 
 #include <concepts>
@@ -36,6 +37,7 @@ using task_result = std::invoke_result_t<last_use<std::decay_t<F>>>;
 
 inline constexpr std::size_t callable_bytes = 48;
 inline constexpr std::size_t callable_alignment = 16;
+inline constexpr std::size_t room_bytes = 512;
 
 // Runs the callable in `storage`, and destroys it.
 using goroutine_body = void (*)(void* storage);
@@ -43,6 +45,8 @@ using goroutine_body = void (*)(void* storage);
 // Reserves a goroutine and returns its storage. Throws usage_error for impossible options, which may be null.
 // Dumps name its caller as the creator, so every function between the program and this one is inlined.
 [[nodiscard]] void* reserve_goroutine(const go_options* options);
+// A place for `bytes`, at most room_bytes, that lasts as long as the goroutine with this storage.
+[[nodiscard]] void* room_of(void* storage, std::size_t bytes) noexcept;
 void start_goroutine(void* storage, goroutine_body body) noexcept;
 void discard_goroutine(void* storage) noexcept;
 
@@ -54,16 +58,22 @@ struct discard_unstarted {
   void operator()(void* storage) const noexcept { discard_goroutine(storage); }
 };
 
+template <class Body>
+  requires(sizeof(Body) <= room_bytes)
+[[nodiscard]] WEFT_INLINE void* place_for(void* storage) noexcept {
+  return sizeof(Body) <= callable_bytes ? storage : room_of(storage, sizeof(Body));
+}
+
 // Starts a goroutine that calls a Body, which is made in place from `arguments`.
 template <class Body, class... Arguments>
   requires std::invocable<last_use<Body>>
 WEFT_INLINE void spawn(const go_options* options, Arguments&&... arguments) {
   std::unique_ptr<void, discard_unstarted> storage{reserve_goroutine(options)};
   // ThreadSanitizer would take the reuse of a record for a race.
-  if constexpr (sizeof(Body) <= callable_bytes && alignof(Body) <= callable_alignment && !race::enabled) {
-    ::new (storage.get()) Body(std::forward<Arguments>(arguments)...);
+  if constexpr (sizeof(Body) <= room_bytes && alignof(Body) <= callable_alignment && !race::enabled) {
+    ::new (place_for<Body>(storage.get())) Body(std::forward<Arguments>(arguments)...);
     start_goroutine(storage.release(), [](void* place) {
-      Body& body = *std::launder(static_cast<Body*>(place));
+      Body& body = *std::launder(static_cast<Body*>(place_for<Body>(place)));
       static_cast<void>(call_last(body));
       std::destroy_at(std::addressof(body));
     });
