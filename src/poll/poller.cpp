@@ -1,6 +1,7 @@
-// The epoll set. Its own two descriptors are edge-triggered, so they need never be read.
+// The epoll sets. The poller's own two descriptors are edge-triggered, so they need never be read.
 #include "poll/poller.hpp"
 
+#include <poll.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/timerfd.h>
@@ -28,50 +29,21 @@ constexpr os::nanos sleep_per_lead = 4;
 
 int required(int outcome, const char* call) noexcept {
   if (outcome < 0) {
-    (os::message{} << call << " failed on one of the scheduler's three descriptors: " << os::error_text(errno)
+    (os::message{} << call << " failed on one of the scheduler's own descriptors: " << os::error_text(errno)
                    << "; leave them open")
         .abort();
   }
   return outcome;
 }
 
-}  // namespace
-
-int poller::open() noexcept {
-  const os::errno_keeper keeper;
-  epoll_event interest{.events = EPOLLIN | EPOLLET, .data = {.u64 = own_key}};
-  const auto joins = [&](int own) { return own >= 0 && epoll_ctl(epoll_, EPOLL_CTL_ADD, own, &interest) == 0; };
-  epoll_ = epoll_create1(EPOLL_CLOEXEC);
-  if (epoll_ < 0) return errno;
-  interrupter_ = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-  if (joins(interrupter_)) {
-    timer_ = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
-    if (joins(timer_)) return 0;
-  }
-  const int error = errno;
-  for (const int own : {epoll_, interrupter_, timer_}) close(own);
-  return error;
-}
-
-void poller::take_over(const poller& opened) noexcept {
-  epoll_ = opened.epoll_;
-  interrupter_ = opened.interrupter_;
-  timer_ = opened.timer_;
-}
-
-int poller::control(int operation, const descriptor& record) const noexcept {
-  const os::errno_keeper keeper;
-  epoll_event interest{.events = EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLPRI | EPOLLET, .data = {.u64 = record.key()}};
-  return epoll_ctl(epoll_, operation, record.number, &interest) == 0 ? 0 : errno;
-}
-
-bool poller::collect(detail::thread_state& thread, detail::wake_list& woken, int timeout) const noexcept {
+// Returns whether one of the events was the poller's own.
+bool take_events(int set, detail::thread_state& thread, detail::wake_list& woken, bool waits) noexcept {
   const os::errno_keeper keeper;
   // This may be on a small goroutine stack.
   std::array<epoll_event, 128> events;
   std::optional<detail::sleeping> sleeps;
-  if (timeout != 0) sleeps.emplace(thread);
-  const int count = epoll_wait(epoll_, events.data(), events.size(), timeout);
+  if (waits) sleeps.emplace(thread);
+  const int count = epoll_wait(set, events.data(), events.size(), waits ? -1 : 0);
   sleeps.reset();
   if (count < 0 && errno != EINTR) required(count, "epoll_wait");
   bool own_event = false;
@@ -85,6 +57,62 @@ bool poller::collect(detail::thread_state& thread, detail::wake_list& woken, int
   return own_event;
 }
 
+}  // namespace
+
+int poller::open(std::uint32_t processors) noexcept {
+  const os::errno_keeper keeper;
+  epoll_event interest{.events = EPOLLIN | EPOLLET, .data = {.u64 = own_key}};
+  const auto joins = [&](int own) { return own >= 0 && epoll_ctl(sets_[0], EPOLL_CTL_ADD, own, &interest) == 0; };
+  const std::uint32_t wanted = std::clamp(processors / processors_per_set, 1U, most_sets);
+  while (set_count_ != wanted && (sets_[set_count_] = epoll_create1(EPOLL_CLOEXEC)) >= 0) ++set_count_;
+  if (set_count_ == wanted && joins(interrupter_ = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) &&
+      joins(timer_ = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK))) {
+    return 0;
+  }
+  const int error = errno;
+  for (const int own : sets()) close(own);
+  for (const int own : {interrupter_, timer_}) close(own);
+  return error;
+}
+
+void poller::take_over(const poller& opened) noexcept {
+  sets_ = opened.sets_;
+  set_count_ = opened.set_count_;
+  interrupter_ = opened.interrupter_;
+  timer_ = opened.timer_;
+}
+
+int poller::control(int operation, const descriptor& record) const noexcept {
+  const os::errno_keeper keeper;
+  epoll_event interest{.events = EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLPRI | EPOLLET, .data = {.u64 = record.key()}};
+  const int set = sets_[static_cast<std::uint32_t>(record.number) % set_count_];
+  return epoll_ctl(set, operation, record.number, &interest) == 0 ? 0 : errno;
+}
+
+bool poller::collect(detail::thread_state& thread, detail::wake_list& woken) const noexcept {
+  return std::ranges::count_if(sets(), [&](int set) { return take_events(set, thread, woken, false); }) != 0;
+}
+
+bool poller::collect_share(detail::thread_state& thread, detail::wake_list& woken,
+                           std::uint32_t processor) const noexcept {
+  return take_events(sets_[processor % set_count_], thread, woken, false);
+}
+
+// A set that held the others would have its lock taken for each of their events, even while nobody waits.
+void poller::await_events(detail::thread_state& thread, detail::wake_list& woken) const noexcept {
+  if (!is_divided()) return static_cast<void>(take_events(sets_[0], thread, woken, true));
+  const os::errno_keeper keeper;
+  std::array<pollfd, most_sets> asked{};
+  std::ranges::transform(sets(), asked.begin(), [](int set) { return pollfd{set, POLLIN, 0}; });
+  {
+    const detail::sleeping sleeps{thread};
+    if (const int count = ::poll(asked.data(), set_count_, -1); count < 0 && errno != EINTR) required(count, "poll");
+  }
+  for (const pollfd& each : std::span{asked}.first(set_count_)) {
+    if (each.revents != 0) take_events(each.fd, thread, woken, false);
+  }
+}
+
 // Relaxed, for rings_at_ and lead_: they only decide how early it wakes.
 os::nanos poller::wait(detail::thread_state& thread, detail::wake_list& woken, os::nanos deadline,
                        os::nanos now) noexcept {
@@ -95,7 +123,7 @@ os::nanos poller::wait(detail::thread_state& thread, detail::wake_list& woken, o
   }
   wake_by(deadline);
   const os::nanos rings_at = rings_at_.load(std::memory_order_relaxed);
-  collect(thread, woken, -1);
+  await_events(thread, woken);
   const os::nanos woke_at = os::now();
   if (now < rings_at && rings_at <= woke_at && os::spinning_pays()) {
     const os::nanos change = woke_at - rings_at > lead ? steps_when_late * lead_step : -lead_step;

@@ -1,4 +1,4 @@
-// Which record stands for each descriptor number, kept in step with the epoll sets. A record is in one of them.
+// Which record stands for each descriptor number, kept in step with the pollers. A record is in one of them.
 //
 // A program may close a number without telling weft. epoll knows a registration by number and open file together, so
 // asking it shows whether a listed number still names the same file; the record of one that does not is closed.

@@ -27,14 +27,14 @@ namespace {
                     " left, and must keep one; see weft::set_max_procs"};
 }
 
-processor_group& make_record(group_kind kind, std::string_view name) {
+processor_group& make_record(group_kind kind, std::string_view name, std::uint32_t procs) {
   if (groups().size() == most_groups) {
     detail::throw_usage_error(
         "weft: a process can use 63 names for groups and exclusive threads in its life; use one again");
   }
   poll::poller opened;
-  if (const int error = opened.open()) {
-    throw std::system_error{error, std::generic_category(), "weft: cannot open a group's three descriptors"};
+  if (const int error = opened.open(procs)) {
+    throw std::system_error{error, std::generic_category(), "weft: cannot open a group's descriptors"};
   }
   auto& made = os::make_immortal<processor_group>("a group");
   made.poller.take_over(opened);
@@ -46,7 +46,7 @@ processor_group& make_record(group_kind kind, std::string_view name) {
   return made;
 }
 
-processor_group& record_for(group_kind kind, std::string_view name) {
+processor_group& record_for(group_kind kind, std::string_view name, std::uint32_t procs) {
   const detail::race::hidden hidden;
   processor_group* unused = nullptr;
   for (processor_group* const each : groups().subspan(1)) {
@@ -58,7 +58,7 @@ processor_group& record_for(group_kind kind, std::string_view name) {
           std::string{(text << "there is a group named \"" << os::untrusted{name} << "\" already").text()}};
     }
   }
-  return unused != nullptr ? *unused : make_record(kind, name);
+  return unused != nullptr ? *unused : make_record(kind, name, procs);
 }
 
 }  // namespace
@@ -67,7 +67,7 @@ processor_group& open_group(group_kind kind, std::string_view name, std::uint32_
   static_cast<void>(max_procs());  // starts the runtime
   // Before a record is used up.
   if (const detail::race::hidden hidden; !has_extra_procs(kind) && procs >= main_group.procs()) refuse_procs(procs);
-  processor_group& group = record_for(kind, name);
+  processor_group& group = record_for(kind, name, procs);
   change_group(group, procs);
   claim_cpus(group, cpus);
   const detail::scope entered{detail::call::stays};
@@ -77,7 +77,7 @@ processor_group& open_group(group_kind kind, std::string_view name, std::uint32_
 
 processor_group& open_simulated_group() {
   static_cast<void>(max_procs());  // starts the runtime
-  processor_group& group = record_for(group_kind::simulated, "weft::testing");
+  processor_group& group = record_for(group_kind::simulated, "weft::testing", 1);
   add_uncounted_processor(group);
   return group;
 }

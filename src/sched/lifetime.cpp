@@ -86,15 +86,14 @@ void ensure_started() noexcept {
   const os::locked guard{starting};
   if (started.load(std::memory_order_relaxed)) return;
   pthread_sigmask(SIG_SETMASK, nullptr, &starter_mask);
-  if (const int error = main_group.poller.open()) {
-    (os::message{} << "cannot open the scheduler's three descriptors (epoll, eventfd, timerfd): "
-                   << os::error_text(error)
+  settings = os::read_debug_settings();
+  start_processors();
+  if (const int error = main_group.poller.open(main_group.procs())) {
+    (os::message{} << "cannot open the scheduler's descriptors (epoll, eventfd, timerfd): " << os::error_text(error)
                    << (error == ENOSPC ? "; raise fs.epoll.max_user_watches with sysctl"
                                        : "; leave room for them under `ulimit -n`"))
         .abort();
   }
-  settings = os::read_debug_settings();
-  start_processors();
   services::start();
   services::start_trace();
   // For an exit() on a thread that has no sentinel.

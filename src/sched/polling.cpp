@@ -1,24 +1,44 @@
 // Polling on the scheduler's behalf.
 #include "sched/polling.hpp"
 
+#include <concepts>
+
 #include "sched/park.hpp"
 #include "sched/queues.hpp"
 
 namespace weft::sched {
 
-bool poll_now(machine& m, processor_group& group, os::nanos now) noexcept {
+namespace {
+
+// `collect` takes the waiters, and returns whether it has used up the alarm or an interruption.
+template <std::predicate<detail::wake_list&> Collect>
+bool poll_with(machine& m, processor_group& group, Collect collect) noexcept {
   if (!group.poller.is_in_use() || group.is_watched()) return false;
-  // Every P that runs dry comes here, so the shared line is written only when that says something new.
-  if (time_since_poll(group, now) >= poll_period / 4) {
-    group.polls_lag.store(is_poll_late(group, now), std::memory_order_relaxed);
-    group.last_poll.store(now, std::memory_order_relaxed);
-  }
   detail::wake_list woken;
   // A watcher that has come meanwhile must not lose its alarm or interruption. The system call is the fence.
-  if (group.poller.collect(m, woken) && group.is_watched()) group.poller.interrupt();
+  if (collect(woken) && group.is_watched()) group.poller.interrupt();
   if (woken.empty()) return false;
   enqueue_polled(m, woken);
   return true;
+}
+
+}  // namespace
+
+bool poll_now(machine& m, processor_group& group, os::nanos now) noexcept {
+  return poll_with(m, group, [&](detail::wake_list& woken) {
+    // The shared line is written only when that says something new.
+    if (time_since_poll(group, now) >= poll_period / 4) {
+      group.polls_lag.store(is_poll_late(group, now), std::memory_order_relaxed);
+      group.last_poll.store(now, std::memory_order_relaxed);
+    }
+    return group.poller.collect(m, woken);
+  });
+}
+
+bool poll_own_share(machine& m, const processor& p, os::nanos now) noexcept {
+  processor_group& group = *p.home;
+  if (!group.poller.is_divided()) return poll_now(m, group, now);
+  return poll_with(m, group, [&](detail::wake_list& woken) { return group.poller.collect_share(m, woken, p.index); });
 }
 
 void enqueue_polled(machine& m, detail::wake_list& woken) noexcept {

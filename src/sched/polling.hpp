@@ -1,7 +1,7 @@
 // When the scheduler looks at a group's poller, and where it puts the goroutines that that wakes.
 //
-// While a P is idle, the watcher sleeps in the poller. Otherwise each P polls when it runs dry, and one of them does
-// so every 100 us in any case; the monitor steps in when all are stuck in long goroutines.
+// While a P is idle, the watcher sleeps in the poller. Otherwise each P polls its share when it runs dry, and one of
+// them polls all of it every 100 us in any case; the monitor steps in when all are stuck in long goroutines.
 #pragma once
 
 #include "sched/group.hpp"
@@ -21,6 +21,9 @@ inline constexpr os::nanos poll_period = 100 * os::microsecond;
 
 // Polls without blocking, unless the watcher does or there is nothing to poll. True if that woke a goroutine.
 bool poll_now(machine& m, processor_group& group, os::nanos now) noexcept;
+
+// The same for the P's share of the descriptors.
+bool poll_own_share(machine& m, const processor& p, os::nanos now) noexcept;
 
 // Queues them as prompt work: on the M's P, or globally if it has none.
 void enqueue_polled(machine& m, detail::wake_list& woken) noexcept;

@@ -116,7 +116,7 @@ goroutine* find_work(machine& m, processor& p) noexcept {
         !keeps || p.lender.load(std::memory_order_relaxed) != nullptr || group.suspended.size() != 0;
     if (wanted_elsewhere) break;
     if (group.has_global_work()) continue;
-    if (!poll_now(m, group, p.last_upkeep.load(std::memory_order_relaxed)) && !search(m, p)) break;
+    if (!poll_own_share(m, p, p.last_upkeep.load(std::memory_order_relaxed)) && !search(m, p)) break;
   }
   if (must_rest(p)) move_work_to_global(m, p);
   reassignment moves{group};

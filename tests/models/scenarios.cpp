@@ -72,7 +72,7 @@ void add_workers(int count, sched::processor_group& home = sched::main_group) {
 
 void start_runtime(int procs, int workers) {
   static_cast<void>(sched::register_thread(m_role::plain));
-  require(sched::main_group.poller.open() == 0, "the poller did not open");
+  require(sched::main_group.poller.open(1) == 0, "the poller did not open");
   os::set_usable_cpus(1 + choose(2));
   set_max_procs(procs);
   for (sched::processor* const p : sched::main_group.processors()) p->sharing_credit.store(choose(2) == 0 ? 0 : 8);
