@@ -106,8 +106,9 @@ class done_case : public wait_case {
  public:
   explicit done_case(const context& ctx) noexcept;
 
-  // Call these outside the scope: before each wait, and after it if this case was chosen.
-  void prepare() noexcept { looks_ready = node_ != nullptr && node_->cause() != std::errc{}; }
+  void look() noexcept { looks_ready = node_ != nullptr && node_->cause() != std::errc{}; }
+
+  // Call once this case has been chosen, outside the scope.
   [[nodiscard]] std::error_code conclude() const noexcept;
 
   // Takes a reference of its own.

@@ -69,7 +69,8 @@ struct future_reporter {
     state->returned.capture(callable);
   }
   void report() const noexcept {
-    shared<future_state<R>> { state } -> done.set();
+    const shared<future_state<R>> goroutines_reference{state};
+    state->done.set();
   }
 
   future_state<R>* state;

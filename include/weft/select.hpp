@@ -152,7 +152,10 @@ WEFT_INLINE std::size_t select(Cases&&... cases) {
   {
     detail::scope entered{detail::call::may_wait};
     chosen = detail::sure_fallback(entered.thread(), cases...);
-    if (chosen == nullptr) chosen = &detail::selection{list, detail::wait_reason::select}.run(entered);
+    if (chosen == nullptr) {
+      (cases.look(), ...);
+      chosen = &detail::selection{list, detail::wait_reason::select}.run(entered);
+    }
   }
   std::size_t index = 0;
   static_cast<void>(((chosen == &cases ? (cases.complete(), true) : (++index, false)) || ...));
@@ -175,6 +178,7 @@ class select_case {
     erased& operator=(const erased&) = delete;
     virtual ~erased() = default;
     virtual detail::wait_case& prepare() = 0;
+    virtual void look() noexcept = 0;
     [[nodiscard]] virtual bool is(const detail::wait_case& chosen) const noexcept = 0;
     virtual void complete() = 0;
 
@@ -188,6 +192,7 @@ class select_case {
       wrapped.prepare();
       return wrapped;
     }
+    void look() noexcept override { wrapped.look(); }
     [[nodiscard]] bool is(const detail::wait_case& chosen) const noexcept override { return &chosen == &wrapped; }
     void complete() override { wrapped.complete(); }
 

@@ -49,7 +49,22 @@ class shared_mutex : public detail::timed_locking<shared_mutex> {
   }
 
   // Does not wait. Throws usage_error unless a reader holds the lock.
-  void unlock_shared();
+  void unlock_shared() {
+    detail::race::release(&readers_);
+    bool was_held = true;
+    {
+      const detail::scope entered{detail::call::stays};
+      if (stripes_ != nullptr && leave_stripes(entered.thread())) return;
+      guard_.lock(entered.thread());
+      if (readers_ != 0 && waiting_writer_.empty()) [[likely]] {
+        --readers_;
+        guard_.unlock(entered.thread());
+      } else {
+        was_held = release_to_writer(entered.thread());
+      }
+    }
+    if (!was_held) detail::throw_usage_error("weft: unlock_shared of a shared_mutex that no reader holds");
+  }
 
  private:
   friend timed_locking;
@@ -57,9 +72,31 @@ class shared_mutex : public detail::timed_locking<shared_mutex> {
 
   [[nodiscard]] result<void> acquire(const context& ctx, detail::nanos deadline) noexcept;
   [[nodiscard]] result<void> acquire_shared(const context& ctx, detail::nanos deadline) noexcept;
-  [[nodiscard]] bool take_shared(detail::call kind) noexcept;
-  // Under guard_: counts a reader in. True if the lock would now do better with stripes, and has none.
-  [[nodiscard]] bool count_reader(const detail::thread_state& thread) noexcept;
+
+  // For ThreadSanitizer, readers acquire only what writers release on writer_present_, so they do not order each other.
+  [[nodiscard]] WEFT_INLINE bool take_shared(detail::call kind) noexcept {
+    bool wants_stripes = false;
+    {
+      const detail::scope entered{kind};
+      if (stripes_ == nullptr || !enter_stripes(entered.thread())) [[likely]] {
+        const detail::holding guard{entered.thread(), guard_};
+        if (writer_present_) return false;
+        ++readers_;
+        wants_stripes = last_reader_ != entered.thread().number && count_meeting(entered.thread());
+      }
+    }
+    if (wants_stripes) add_stripes();
+    detail::race::acquire(&writer_present_);
+    return true;
+  }
+
+  // Releases guard_. False if no reader held the lock.
+  [[nodiscard]] bool release_to_writer(detail::thread_state& thread) noexcept;
+  // These two return false if readers_ must count the reader instead.
+  [[nodiscard]] bool enter_stripes(detail::thread_state& thread) noexcept;
+  [[nodiscard]] bool leave_stripes(detail::thread_state& thread) noexcept;
+  // Under guard_. True if the lock would now do better with stripes, and has none.
+  [[nodiscard]] bool count_meeting(const detail::thread_state& thread) noexcept;
   void add_stripes() noexcept;
   // Under guard_: makes readers_ the count of all readers.
   void gather_readers() noexcept;

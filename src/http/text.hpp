@@ -12,16 +12,11 @@
 
 namespace weft::http {
 
-[[nodiscard]] constexpr char to_lower(char letter) noexcept {
-  return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter + ('a' - 'A')) : letter;
-}
+using os::equal_ignoring_case;
+using os::to_lower;
 
 [[nodiscard]] constexpr char to_upper(char letter) noexcept {
   return letter >= 'a' && letter <= 'z' ? static_cast<char>(letter - ('a' - 'A')) : letter;
-}
-
-[[nodiscard]] constexpr bool equal_ignoring_case(std::string_view left, std::string_view right) noexcept {
-  return left.size() == right.size() && (left == right || std::ranges::equal(left, right, {}, to_lower, to_lower));
 }
 
 // A tab is none.

@@ -5,9 +5,10 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <ctime>
 #include <limits>
 
+#include "os/clock.hpp"
+#include "os/memory.hpp"
 #include "os/system_files.hpp"
 #include "os/text.hpp"
 
@@ -89,7 +90,7 @@ std::optional<double> unwritten(std::string_view text, std::string_view dirty, s
 
 // A cgroup may dirty the same part of its limit as the machine may of its memory.
 double read_dirty_ratio(const fs::path& proc, const cgroup_place& place, double part_of_machine) {
-  const auto page = static_cast<double>(::sysconf(_SC_PAGESIZE));
+  const auto page = static_cast<double>(page_size());
   const std::string machine = read_text(proc / "vmstat");
   const double threshold = field(machine, "nr_dirty_threshold", page).value_or(0);
   if (threshold == 0) return 0;
@@ -128,10 +129,6 @@ load_reading load_gauge::read() const {
           .memory_use = std::max(memory.use, total > 0 ? 1 - available / total : 0)};
 }
 
-double process_cpu_time() noexcept {
-  timespec used{};
-  ::clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
-  return static_cast<double>(used.tv_sec) + static_cast<double>(used.tv_nsec) * 1e-9;
-}
+double process_cpu_time() noexcept { return static_cast<double>(read_clock(CLOCK_PROCESS_CPUTIME_ID)) / second; }
 
 }  // namespace weft::os

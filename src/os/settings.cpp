@@ -30,7 +30,8 @@ void report_unknown(std::string_view name) noexcept {
 void apply(debug_settings& settings, std::string_view entry, const char* variable, bool is_ours) noexcept {
   const std::size_t equals = std::min(entry.find('='), entry.size());
   const std::string_view name = trimmed(entry.substr(0, equals));
-  const auto* const key = std::ranges::find(debug_keys, name, &debug_key::name);
+  const auto* const key =
+      std::ranges::find_if(debug_keys, [name](const debug_key& each) { return equal_ignoring_case(each.name, name); });
   if (key == debug_keys.end()) {
     if (is_ours) report_unknown(name);
     return;

@@ -15,6 +15,15 @@ namespace weft::os {
   return text.substr(0, text.find_last_not_of(spaces) + 1);
 }
 
+// These two know only ASCII, whatever the locale.
+[[nodiscard]] constexpr char to_lower(char letter) noexcept {
+  return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter + ('a' - 'A')) : letter;
+}
+
+[[nodiscard]] constexpr bool equal_ignoring_case(std::string_view left, std::string_view right) noexcept {
+  return left.size() == right.size() && (left == right || std::ranges::equal(left, right, {}, to_lower, to_lower));
+}
+
 // Nothing unless `digits` is all digits of that base, and fits.
 template <std::unsigned_integral Number>
 [[nodiscard]] std::optional<Number> whole_number(std::string_view digits, int base = 10) noexcept {

@@ -37,13 +37,13 @@ int required(int outcome, const char* call) noexcept {
 }
 
 // Returns whether one of the events was the poller's own.
-bool take_events(int set, detail::thread_state& thread, detail::wake_list& woken, bool waits) noexcept {
+bool take_events(int set, detail::thread_state& thread, detail::wake_list& woken, int timeout) noexcept {
   const os::errno_keeper keeper;
   // This may be on a small goroutine stack.
   std::array<epoll_event, 128> events;
   std::optional<detail::sleeping> sleeps;
-  if (waits) sleeps.emplace(thread);
-  const int count = epoll_wait(set, events.data(), events.size(), waits ? -1 : 0);
+  if (timeout != 0) sleeps.emplace(thread);
+  const int count = epoll_wait(set, events.data(), events.size(), timeout);
   sleeps.reset();
   if (count < 0 && errno != EINTR) required(count, "epoll_wait");
   bool own_event = false;
@@ -90,26 +90,31 @@ int poller::control(int operation, const descriptor& record) const noexcept {
 }
 
 bool poller::collect(detail::thread_state& thread, detail::wake_list& woken) const noexcept {
-  return std::ranges::count_if(sets(), [&](int set) { return take_events(set, thread, woken, false); }) != 0;
+  return std::ranges::count_if(sets(), [&](int set) { return take_events(set, thread, woken, 0); }) != 0;
 }
 
 bool poller::collect_share(detail::thread_state& thread, detail::wake_list& woken,
                            std::uint32_t processor) const noexcept {
-  return take_events(sets_[processor % set_count_], thread, woken, false);
+  return take_events(sets_[processor % set_count_], thread, woken, 0);
 }
 
 // A set that held the others would have its lock taken for each of their events, even while nobody waits.
 void poller::await_events(detail::thread_state& thread, detail::wake_list& woken) const noexcept {
-  if (!is_divided()) return static_cast<void>(take_events(sets_[0], thread, woken, true));
+  if (!is_divided()) return static_cast<void>(take_events(sets_[0], thread, woken, -1));
   const os::errno_keeper keeper;
   std::array<pollfd, most_sets> asked{};
   std::ranges::transform(sets(), asked.begin(), [](int set) { return pollfd{set, POLLIN, 0}; });
-  {
-    const detail::sleeping sleeps{thread};
-    if (const int count = ::poll(asked.data(), set_count_, -1); count < 0 && errno != EINTR) required(count, "poll");
+  std::optional<detail::sleeping> sleeps{std::in_place, thread};
+  const int count = ::poll(asked.data(), set_count_, -1);
+  sleeps.reset();
+  // The program has lowered RLIMIT_NOFILE below the number of sets, which poll() then refuses.
+  if (count < 0 && errno == EINVAL) {
+    take_events(sets_[0], thread, woken, 1);
+    return static_cast<void>(collect(thread, woken));
   }
+  if (count < 0 && errno != EINTR) required(count, "poll");
   for (const pollfd& each : std::span{asked}.first(set_count_)) {
-    if (each.revents != 0) take_events(each.fd, thread, woken, false);
+    if (each.revents != 0) take_events(each.fd, thread, woken, 0);
   }
 }
 

@@ -101,10 +101,10 @@ void retaker::inspect(processor& p, machine& m) noexcept {
     notes.slice_began_cpu = 0;
   }
   if (new_calls != 0 || new_switches != 0 || !m.in_runtime.load(std::memory_order_relaxed)) notes.progressed_at = now_;
-  if (new_calls != 0) {
-    ++outcome_->callers;
-    outcome_->caller = &m;
-    outcome_->calls = new_calls;
+  outcome_->others_calls += std::min(new_calls, outcome_->its_calls);
+  if (new_calls > outcome_->its_calls) {
+    outcome_->busiest = &m;
+    outcome_->its_calls = new_calls;
   }
   if (!m.runs_goroutine()) return;
 

@@ -18,12 +18,12 @@ class retaker {
       : self_(self), group_(group), signals_work_(signals_work) {}
 
   struct outcome {
-    bool retook = false;               // from a blocked thread, just now: more are likely to block soon
-    bool calm = true;                  // every goroutine has lately called the scheduler by itself
-    os::nanos wake_by = os::never;     // a timer that only the monitor can fire
-    std::uint32_t callers = 0;         // Ms that have called weft since the last round
-    sched::machine* caller = nullptr;  // one of those, and how often it has
-    std::uint32_t calls = 0;
+    bool retook = false;                // from a blocked thread, just now: more are likely to block soon
+    bool calm = true;                   // every goroutine has lately called the scheduler by itself
+    os::nanos wake_by = os::never;      // a timer that only the monitor can fire
+    sched::machine* busiest = nullptr;  // the M that has called weft most often since the last round
+    std::uint32_t its_calls = 0;
+    std::uint64_t others_calls = 0;
   };
 
   // Adds what it finds to `found`.

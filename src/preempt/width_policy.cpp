@@ -50,8 +50,8 @@ std::uint32_t width_policy::step(const work_sample& sample) noexcept {
     judge(rate);
     return width_;
   }
-  const bool rubs = whole.active > 1 &&
-                    static_cast<double>(2 * whole.friction) > margin * static_cast<double>(whole.length * whole.active);
+  const bool rubs =
+      whole.active > 1 && static_cast<double>(whole.friction) > margin * static_cast<double>(whole.length);
   if (width_ == unlimited ? until_trial_ <= 0 && rubs : until_trial_ <= 0 || rate < slump * incumbent_rate_) {
     incumbent_ = width_;
     incumbent_rate_ = rate;

@@ -88,7 +88,7 @@ struct processor {
     return account.read([](const tenure& last) { return usage{last.owner, last.busy_time(os::now()), last.work()}; });
   }
 
-  // The goroutine that was woken or started last. It runs next, in the current slice.
+  // The goroutine that was woken last, or else started last. It runs next, in the current slice.
   std::atomic<goroutine*> run_next{nullptr};
   std::int32_t picks_to_upkeep = 0;
   bool has_prompt = false;  // `prompt` may hold something

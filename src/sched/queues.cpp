@@ -135,6 +135,21 @@ bool has_pressing_work(processor& p, std::optional<priority> running) noexcept {
   return urgent || p.has_prompt || p.peek_next() != nullptr;
 }
 
+void move_queued_to_global(detail::thread_state& thread, processor& p) noexcept {
+  run_batch batch;
+  while (const std::size_t count = p.ring.take_half(batch)) p.home->queue().push({batch.data(), count});
+  while (const std::size_t count = p.unstarted.take_oldest(thread, batch)) p.home->queue().push({batch.data(), count});
+}
+
+// Timers and descriptors may keep a resting P going for long, so the running ones get the rest of its work now. That
+// includes a new goroutine in run_next, which would arm its timers here (crawler).
+void shed_unpressing_work(machine& m, processor& p) noexcept {
+  if (const goroutine* const next = p.peek_next(); next != nullptr && next->kind == g_kind::unstarted) {
+    push_ring(p, p.ring, *p.take_next());
+  }
+  move_queued_to_global(m, p);
+}
+
 [[gnu::noinline]] goroutine* pick_favoured(machine& m, processor& p) noexcept {
   global_queue& queue = p.home->queues[p.favoured];
   goroutine* const chosen = queue.pop();
@@ -205,8 +220,7 @@ void move_work_to_global(detail::thread_state& thread, processor& p) noexcept {
   run_batch batch;
   if (goroutine* const next = p.take_next()) p.home->queue().push({&next, 1});
   while (const std::size_t count = p.prompt.take_half(batch)) p.home->prompt.push({batch.data(), count});
-  while (const std::size_t count = p.ring.take_half(batch)) p.home->queue().push({batch.data(), count});
-  while (const std::size_t count = p.unstarted.take_oldest(thread, batch)) p.home->queue().push({batch.data(), count});
+  move_queued_to_global(thread, p);
 }
 
 void fire_timers(machine& m, processor& p, processor& source, os::nanos now) noexcept {
@@ -237,10 +251,7 @@ bool upkeep(machine& m, processor& p, std::optional<priority> running) noexcept 
     p.stacks.flush();
   }
   const bool leaving = is_leaving(p);
-  // What a resting P started would arm timers there, and keep it going.
-  if (const goroutine* const next = p.peek_next(); next != nullptr && must_rest(p) && next->kind == g_kind::unstarted) {
-    dispatch(*p.take_next());
-  }
+  if (must_rest(p)) shed_unpressing_work(m, p);
   if (group.has_priorities() && !leaving) choose_class(m, p, running, now);
   const bool keeps = p.index < group.procs() && (!m.is_misplaced() || m.running().kind == g_kind::locked) &&
                      (leaving ? has_pressing_work(p, running) : !is_turn_of_suspended(p, running, now));

@@ -20,15 +20,15 @@ void channel_base::close() {
   {
     const scope entered{call::stays};
     waking_guard guard{entered.thread(), lock};
+    // First, or a peek could find neither a waiting partner nor the end.
+    const bool was_closed = closed;
+    closed = true;
     guard.woken.add_all(receivers);
     while (waiter* const sender = senders.take()) {
       sender->succeeded = false;
       guard.woken.add(*sender);
     }
-    if (!closed) {
-      closed = true;
-      return;
-    }
+    if (!was_closed) return;
   }
   throw closed_channel_error{"weft: close of a closed channel"};
 }

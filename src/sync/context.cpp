@@ -191,7 +191,7 @@ result<void> wait_for(wait_case& operation, wait_reason reason, const context& c
   done_case done{ctx};
   done.looks_ready = false;
   time_case limit{deadline, false};
-  limit.looks_ready = limit.is_due();
+  limit.look();
   std::array<wait_case*, 3> cases{&operation};
   std::size_t count = 1;
   if (done.lock != nullptr) cases[count++] = &done;

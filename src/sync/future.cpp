@@ -34,7 +34,10 @@ void event::set() noexcept {
 }
 
 result<void> wait_for_result(event& done, const context& ctx) noexcept {
-  if (!ctx.err() && done.is_set()) return {};
+  if (!ctx.err() && done.is_set()) {
+    static_cast<void>(scope{call::may_wait});  // it takes no lock, but gives way as any wait does
+    return {};
+  }
   event::occurrence finished{done};
   result<void> outcome = wait_for(finished, wait_reason::future, ctx);
   if (outcome) finished.conclude();

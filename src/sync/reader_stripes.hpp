@@ -46,6 +46,8 @@ class shared_mutex::reader_stripes {
 
   [[nodiscard]] bool is_open() const noexcept { return is_open_; }
 
+  reader_stripes* outlived_before = nullptr;  // see ~shared_mutex()
+
  private:
   static constexpr std::size_t closed = 1;
   static constexpr std::size_t one_reader = 2;

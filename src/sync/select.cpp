@@ -50,6 +50,7 @@ std::size_t select(std::span<select_case> cases) {
   const detail::wait_case* chosen = nullptr;
   {
     detail::scope entered{detail::call::may_wait};
+    for (const select_case& each : cases) each.case_->look();
     chosen = &detail::selection{list, detail::wait_reason::select}.run(entered);
   }
   const auto found = std::ranges::find_if(cases, [&](const select_case& each) { return each.case_->is(*chosen); });

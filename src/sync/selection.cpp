@@ -23,6 +23,13 @@ bool try_case(thread_state& thread, wait_case& each) noexcept {
   return each.is_due();
 }
 
+// The order in which cases are queued decides between two on one channel, and between two with one deadline.
+void shuffle(os::random_source& random, std::span<wait_case*> cases) noexcept {
+  for (auto left = static_cast<std::uint32_t>(cases.size()); left > 1; --left) {
+    std::swap(cases[random.below(left)], cases[left - 1]);
+  }
+}
+
 // Under the case's lock.
 void join_queue(wait_case& joining, goroutine& owner) noexcept {
   joining.owner = &owner;
@@ -130,6 +137,7 @@ switch_plan selection::begin(thread_state& thread) noexcept {
     chosen_ = &poll_or(thread, **fallback);
     return {};
   }
+  if (reason_ == wait_reason::select) shuffle(m.random, cases_);
   for (nanos start = 0; chosen_ == nullptr; chosen_ = poll(thread, cases_.size())) {
     const nanos deadline = earliest_deadline(start);
     const bool parks = enqueue(thread);

@@ -18,35 +18,30 @@ using detail::holding;
 using detail::nanos;
 using detail::scope;
 
-// For ThreadSanitizer, readers acquire only what writers release on writer_present_, so they do not order each other.
-
-// During exit, goroutines may still be using a static one.
+// During exit, goroutines may still be using a static one. Its stripes then stay, on a list that leak checkers follow.
 shared_mutex::~shared_mutex() {
+  static constinit std::atomic<reader_stripes*> outlived{nullptr};
   const race::hidden hidden;
-  if (reader_stripes* const stripes = stripes_; stripes != nullptr && !sched::exiting.load()) delete stripes;
+  reader_stripes* const stripes = stripes_;
+  if (stripes == nullptr) return;
+  if (sched::exiting.load()) {
+    stripes->outlived_before = outlived.exchange(stripes);
+  } else {
+    delete stripes;
+  }
 }
 
-bool shared_mutex::take_shared(call kind) noexcept {
-  bool wants_stripes = false;
-  {
-    const scope entered{kind};
-    if (reader_stripes* const stripes = stripes_; stripes == nullptr || !stripes->enter(entered.thread())) {
-      const holding guard{entered.thread(), guard_};
-      if (writer_present_) return false;
-      wants_stripes = count_reader(entered.thread());
-    }
-  }
-  if (wants_stripes) [[unlikely]] {
-    add_stripes();
-  }
-  race::acquire(&writer_present_);
-  return true;
+bool shared_mutex::enter_stripes(detail::thread_state& thread) noexcept {
+  return static_cast<reader_stripes*>(stripes_)->enter(thread);
+}
+
+bool shared_mutex::leave_stripes(detail::thread_state& thread) noexcept {
+  return static_cast<reader_stripes*>(stripes_)->leave(thread);
 }
 
 // Opening and closing the stripes costs a few cache misses for each, and a meeting costs one (cache).
-inline bool shared_mutex::count_reader(const detail::thread_state& thread) noexcept {
-  ++readers_;
-  if (std::exchange(last_reader_, thread.number) == thread.number) return false;
+bool shared_mutex::count_meeting(const detail::thread_state& thread) noexcept {
+  last_reader_ = thread.number;
   if (++meetings_ < 4 * reader_stripes::usual_count()) return false;
   meetings_ = 0;
   reader_stripes* const stripes = stripes_;
@@ -55,7 +50,7 @@ inline bool shared_mutex::count_reader(const detail::thread_state& thread) noexc
 }
 
 // A scope may not allocate.
-[[gnu::noinline]] void shared_mutex::add_stripes() noexcept {
+void shared_mutex::add_stripes() noexcept {
   const race::hidden hidden;
   std::unique_ptr<reader_stripes> made;
   try {
@@ -80,19 +75,14 @@ result<void> shared_mutex::acquire_shared(const context& ctx, nanos deadline) no
   return outcome;
 }
 
-void shared_mutex::unlock_shared() {
-  race::release(&readers_);
-  {
-    const scope entered{call::stays};
-    if (reader_stripes* const stripes = stripes_; stripes != nullptr && stripes->leave(entered.thread())) return;
-    detail::waking_guard guard{entered.thread(), guard_};
-    if (readers_ == 0) gather_readers();
-    if (readers_ != 0) {
-      if (--readers_ == 0) guard.woken.add_all(waiting_writer_);
-      return;
-    }
-  }
-  detail::throw_usage_error("weft: unlock_shared of a shared_mutex that no reader holds");
+bool shared_mutex::release_to_writer(detail::thread_state& thread) noexcept {
+  if (readers_ == 0) gather_readers();
+  const bool was_held = readers_ != 0;
+  detail::wake_list woken;
+  if (was_held && --readers_ == 0) woken.add_all(waiting_writer_);
+  guard_.unlock(thread);
+  woken.wake(thread);
+  return was_held;
 }
 
 bool shared_mutex::try_lock() noexcept {

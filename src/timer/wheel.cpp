@@ -79,6 +79,7 @@ entry* wheel::first_due(nanos now) noexcept {
     for (entry* timer = due.first; timer != nullptr;) {
       entry* const next = timer->next;
       if (scout != nullptr) scout = scout != timer && scout != next ? scout->previous : nullptr;
+      __builtin_prefetch(scout);
       __builtin_prefetch(next);
       place(*timer);
       timer = next;

@@ -41,7 +41,7 @@ const auto preemption = line_like("  preempt: thread=M# goroutine=G# times=#");
 const auto event = AnyOf(steal, handoff, preemption, line_like("  (handoff|preempt): omitted=#"));
 
 TEST_F(schedtrace_solo, prints_gos_line_and_the_events_since_the_last) {
-  const outcome result = run_subject("eventful", "WEFT_DEBUG= schedtrace = 5 ");
+  const outcome result = run_subject("eventful", "WEFT_DEBUG= SchedTrace = 5 ");
   EXPECT_EQ(result.status, 0);
   const std::vector<std::string> lines = lines_of(result.err);
   const auto brief = line_like(summary + R"(\[ # # \] schedticks=\[ # # \])");

@@ -187,6 +187,19 @@ ANY_CALLER_TEST(selects, chooses_fairly) {
 }
 
 // The token is put in one channel before it is taken from the other, so at every instant one of them is ready.
+ANY_CALLER_TEST(selects, one_that_waits_is_fair_between_equal_cases) {
+  constexpr int rounds = 60;
+  const weft::chan<int> bits;
+  int ones = 0;
+  int seconds = 0;
+  for (int round = 0; round < rounds; ++round) {
+    const parked_peer sender{[&] { weft::select(weft::on_send(bits, 0), weft::on_send(bits, 1)); }};
+    ones += bits.recv().value();
+    seconds += static_cast<int>(weft::select(weft::on_timeout(10us), weft::on_timeout(10us)));
+  }
+  for (const int count : {ones, seconds}) EXPECT_THAT(count, testing::AllOf(testing::Gt(5), testing::Lt(rounds - 5)));
+}
+
 GOROUTINE_TEST(selects, otherwise_sees_all_channels_at_one_instant) {
   const std::array<weft::chan<int>, 2> sides{weft::chan<int>{4}, weft::chan<int>{4}};
   milestone round;

@@ -158,6 +158,21 @@ TEST_F(schedules, reach_every_interleaving_of_calls_that_never_wait) {
 }
 
 // Uniform choices would need about 2^100 seeds.
+TEST_F(schedules, let_a_case_become_ready_just_before_a_select) {
+  std::size_t replies = 0;
+  sim::explore({.seeds = scaled(1000, 1000, 500)}, [&] {
+    const weft::chan<int> request{1};
+    const weft::chan<int> reply{1};
+    const weft::chan<int> other{1};
+    other.send(0);
+    auto server = weft::async([&] { return request.try_recv() && reply.try_send(1); });
+    request.send(1);
+    replies += weft::select(weft::on_recv(other), weft::on_recv(reply));
+    server.get();
+  });
+  EXPECT_GT(replies, 0U);
+}
+
 TEST_F(schedules, can_hold_a_goroutine_up_for_long) {
   EXPECT_TRUE(sim::find_failure([] {
     const weft::chan<int> progress{100};

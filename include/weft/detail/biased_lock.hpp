@@ -50,7 +50,8 @@ class basic_biased_lock {
   [[nodiscard]] WEFT_INLINE bool is_at_rest(const thread_state& self) const noexcept {
     if (solo.hides_from(self) || taken_.load()) return false;
     const thread_state* const owner = owner_.load();
-    return owner == nullptr || owner == &self;
+    // Without an owner it may be in the hands of one who is ending the bias.
+    return owner == &self || (owner == nullptr && !taken_.load());
   }
 
  private:

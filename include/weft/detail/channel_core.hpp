@@ -1,8 +1,9 @@
 // A channel's shared state and its operations.
 //
-// Invariants: `lock` guards everything but the capacity. While a receiver that can still be taken is queued, the
-// buffer is empty; while such a sender is, it is full. A value goes straight to or from a waiting partner.
-// A waiting sender's data is its T; a waiting receiver's is its std::optional<T>.
+// Invariants: `lock` guards everything but the capacity, though the peekable fields may be read without it. While a
+// receiver that can still be taken is queued, the buffer is empty; while such a sender is, it is full. A value goes
+// straight to or from a waiting partner. A waiting sender's data is its T; a waiting receiver's is its
+// std::optional<T>.
 #pragma once
 
 #include <concepts>
@@ -34,9 +35,10 @@ class channel_base : public counted {
   // The last handle has gone. A select that has yet to withdraw keeps the channel until it does.
   void destroy() noexcept;
   void close();
-  // The scope lets a loop that polls it be preempted, in a test's schedule too.
-  [[nodiscard]] std::size_t buffered() const noexcept {
+  [[nodiscard]] std::size_t buffered() noexcept {
     const scope entered{call::uncounted};
+    if (lock.is_at_rest(entered.thread())) return size;
+    const holding guard{entered.thread(), lock};
     return size;
   }
   [[nodiscard]] bool is_closed() noexcept;
@@ -47,7 +49,8 @@ class channel_base : public counted {
   [[nodiscard]] bool may_receive() const noexcept { return size != 0 || !senders.empty() || closed; }
 
   // Whether one of those two is surely false. It writes nothing, so any number of cores can poll one channel.
-  template <bool (channel_base::*May)() const noexcept>
+  using peek = bool (channel_base::*)() const noexcept;
+  template <peek May>
   [[nodiscard]] WEFT_INLINE bool rules_out(const thread_state& thread) const noexcept {
     return lock.is_at_rest(thread) && !(this->*May)();
   }
@@ -210,7 +213,7 @@ class channel_core : public channel_base {
     return {};
   }
 
-  template <auto May, std::invocable<wake_list&> Attempt>
+  template <peek May, std::invocable<wake_list&> Attempt>
   [[nodiscard]] transfer exchange_now(wait_queue& own_side, wait_queue& other_side, Attempt attempt) noexcept {
     race::release(&own_side);
     transfer outcome = transfer::blocked;
@@ -277,6 +280,7 @@ class channel_case : public wait_case {
  protected:
   channel_case(channel_base* channel, wait_queue channel_base::* own, wait_queue channel_base::* other) noexcept
       : channel_(channel) {
+    looks_ready = false;
     if (channel == nullptr) return;
     lock = &channel->lock;
     queue = &(channel->*own);
@@ -286,9 +290,10 @@ class channel_case : public wait_case {
   channel_case& operator=(const channel_case&) noexcept = default;
   ~channel_case() = default;
 
-  void prepare(bool may_proceed) noexcept {
+  void prepare(void* value) noexcept {
     race::release(queue);
-    looks_ready = may_proceed;
+    data = value;
+    succeeded = true;
   }
 
   [[nodiscard]] bool is_closed_or_met() const noexcept { return channel_->closed || partners_->has_partner(claim); }
@@ -299,23 +304,29 @@ class channel_case : public wait_case {
   wait_queue* partners_ = nullptr;
 };
 
-// After a wait, `succeeded` is false if the channel was closed.
-template <class T>
-class send_case : public channel_case {
+// A case that can peek at its channel, with `May`.
+template <channel_base::peek May>
+class peeking_case : public channel_case {
  public:
-  explicit send_case(channel_core<T>* channel) noexcept
-      : channel_case(channel, &channel_base::senders, &channel_base::receivers) {}
-
-  // Call it before each wait, outside the scope.
-  void prepare(T& value) noexcept {
-    data = std::addressof(value);
-    succeeded = true;
-    channel_case::prepare(channel_ != nullptr && channel_->may_send());
-  }
+  void look() noexcept { looks_ready = channel_ != nullptr && (channel_->*May)(); }
 
   [[nodiscard]] bool is_ruled_out(const thread_state& thread) const noexcept {
-    return channel_ == nullptr || channel_->rules_out<&channel_base::may_send>(thread);
+    return channel_ == nullptr || channel_->rules_out<May>(thread);
   }
+
+ protected:
+  using channel_case::channel_case;
+};
+
+// After a wait, `succeeded` is false if the channel was closed.
+template <class T>
+class send_case : public peeking_case<&channel_base::may_send> {
+ public:
+  explicit send_case(channel_core<T>* channel) noexcept
+      : peeking_case(channel, &channel_base::senders, &channel_base::receivers) {}
+
+  // Call it before each wait, outside the scope.
+  void prepare(T& value) noexcept { channel_case::prepare(std::addressof(value)); }
 
   [[nodiscard]] bool attempt(wake_list& woken) noexcept final {
     const transfer outcome = static_cast<channel_core<T>*>(channel_)->offer(*static_cast<T*>(data), woken);
@@ -329,20 +340,13 @@ class send_case : public channel_case {
 };
 
 template <class T>
-class receive_case : public channel_case {
+class receive_case : public peeking_case<&channel_base::may_receive> {
  public:
   explicit receive_case(channel_core<T>* channel) noexcept
-      : channel_case(channel, &channel_base::receivers, &channel_base::senders) {}
+      : peeking_case(channel, &channel_base::receivers, &channel_base::senders) {}
 
   // Call it before each wait, outside the scope. `value` is empty.
-  void prepare(std::optional<T>& value) noexcept {
-    data = std::addressof(value);
-    channel_case::prepare(channel_ != nullptr && channel_->may_receive());
-  }
-
-  [[nodiscard]] bool is_ruled_out(const thread_state& thread) const noexcept {
-    return channel_ == nullptr || channel_->rules_out<&channel_base::may_receive>(thread);
-  }
+  void prepare(std::optional<T>& value) noexcept { channel_case::prepare(std::addressof(value)); }
 
   [[nodiscard]] bool attempt(wake_list& woken) noexcept final {
     auto& value = *static_cast<std::optional<T>*>(data);

@@ -27,7 +27,7 @@ class event {
       queue = &awaited.waiters_;
       stays_ready = true;
     }
-    void prepare() noexcept { looks_ready = is_ready(); }
+    void look() noexcept { looks_ready = is_ready(); }
     [[nodiscard]] bool attempt(wake_list& /*woken*/) noexcept final { return event_->is_set(); }
     [[nodiscard]] bool is_ready() const noexcept final { return event_->is_set(); }
     // Call once this case has been chosen, outside the scope.

@@ -1,5 +1,6 @@
-// The kinds of case that select takes. Each is a wait_case with a handler, and has three more calls:
+// The kinds of case that select takes. Each is a wait_case with a handler, and has four more calls:
 //   prepare()  before each wait;
+//   look()     then, inside the scope: sets looks_ready;
 //   complete() after it, if chosen: runs the handler;
 //   own()      takes hold of whatever it only refers to, so that it can be kept in a list.
 #pragma once
@@ -28,6 +29,7 @@ struct no_handler {
 template <class Case>
 concept selectable = std::derived_from<Case, wait_case> && requires(Case& each) {
   each.prepare();
+  each.look();
   each.complete();
   each.own();
 };
@@ -114,6 +116,7 @@ class plain_choice : public Case {
  public:
   plain_choice(Case base, Handler handler) : Case(std::move(base)), handler_(std::move(handler)) {}
 
+  void prepare() const noexcept {}
   void own() noexcept {
     if constexpr (requires { this->keep(); }) this->keep();
   }
@@ -130,7 +133,7 @@ class plain_choice : public Case {
 class fallback_case : public wait_case {
  public:
   fallback_case() noexcept { is_fallback = true; }
-  void prepare() noexcept { looks_ready = false; }
+  void look() noexcept { looks_ready = false; }
 };
 
 template <class R>

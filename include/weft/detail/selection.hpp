@@ -48,7 +48,7 @@ class wait_case : public waiter {
   bool at_front = false;          // queue ahead of the other waiters
   bool wants_notice = false;
   bool is_fallback = false;  // chosen when no other case is ready
-  bool looks_ready = true;   // a hint, taken without the lock
+  bool looks_ready = true;   // a hint, which a case's look() takes inside the scope and without the lock
   bool stays_ready = false;  // once it is ready it is so for good, and is_ready() needs no lock
 
  protected:
@@ -121,7 +121,7 @@ class time_case : public wait_case {
     time_is_relative = relative;
   }
 
-  void prepare() noexcept { looks_ready = is_due(); }
+  void look() noexcept { looks_ready = is_due(); }
 };
 
 }  // namespace weft::detail

@@ -1,15 +1,14 @@
-// The pool of goroutine records, and their extras.
+// The pool of goroutine records.
 //
 // Records are carved from chunks in groups: the fewest whole pages that hold a whole number of them. A group whose
 // records are all free can go back to the system; it then reads as zeros, which is what an idle record looks like.
 // Each chunk is followed by its wings: memory for each of its records, in the same order, that costs nothing until it
 // is touched. One holds their annexes, and the others rooms of three sizes for callables.
-#include "sched/goroutine.hpp"
-
 #include <algorithm>
 #include <numeric>
 
 #include "os/memory.hpp"
+#include "sched/goroutine.hpp"
 
 namespace weft::sched {
 namespace {
@@ -125,57 +124,6 @@ void release_records(bool all) {
     for (std::size_t group = groups; group != 0; --group)
       empty_groups.give(run.subspan(before + (group - 1) * per_group, 1));
   });
-}
-
-g_extras& extras_of(goroutine& owner) {
-  if (g_extras* const attached = owner.own_extras()) return *attached;
-  auto* const made = new g_extras;
-  owner.extras.store(reinterpret_cast<std::uintptr_t>(made), std::memory_order_release);  // pairs with held_extras
-  return *made;
-}
-
-void destroy_locals(goroutine& owner) noexcept {
-  g_extras* const extras = owner.own_extras();
-  while (extras != nullptr && !extras->locals.empty()) {
-    std::vector<local_value>& locals = extras->locals;
-    std::vector<local_value> doomed = locals;
-    std::ranges::sort(doomed, std::greater{}, &local_value::order);
-    // One at a time, since a destructor may still use the earlier ones.
-    for (const local_value& each : doomed) {
-      const auto found = std::ranges::lower_bound(locals, each.key, {}, &local_value::key);
-      if (found == locals.end() || found->order != each.order) continue;
-      locals.erase(found);
-      each.destroy(each.value);
-    }
-  }
-}
-
-void drop_extras(goroutine& owner) noexcept {
-  g_extras* const extras = owner.own_extras();
-  if (extras == nullptr) return;
-  // Acquire: pairs with the release by held_extras, which has then finished with it.
-  for (unsigned round = 0;; detail::real_atomics::back_off(round++)) {
-    auto unmarked = reinterpret_cast<std::uintptr_t>(extras);
-    if (owner.extras.compare_exchange_strong(unmarked, 0, std::memory_order_acquire)) break;
-  }
-  delete extras;
-}
-
-held_extras::held_extras(goroutine& any) noexcept : owner_(any) {
-  for (unsigned round = 0;; detail::real_atomics::back_off(round++)) {
-    held_ = any.extras.load(std::memory_order_relaxed) & ~std::uintptr_t{1};
-    // Acquire: pairs with the store that attached them, and with the last holder's release.
-    if (held_ == 0 || any.extras.compare_exchange_strong(held_, held_ | 1U, std::memory_order_acquire)) return;
-  }
-}
-
-held_extras::~held_extras() {
-  if (held_ != 0) owner_.extras.store(held_, std::memory_order_release);
-}
-
-std::string name_of(goroutine& any) {
-  const held_extras held{any};
-  return held.get() != nullptr ? held.get()->name : std::string{};
 }
 
 }  // namespace weft::sched
