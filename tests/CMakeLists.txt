@@ -79,8 +79,9 @@ target_compile_definitions(
                      WEFT_PLUGIN_LIBRARY="$<TARGET_FILE:weft_plugin>")
 add_dependencies(weft_tests weft_scenario weft_plugin weft_plugin_host)
 
-# With so many processors the poller has several epoll sets.
-weft_add_test(weft.many_procs WEFT_MAXPROCS=32 weft_tests --gtest_filter=poller.*:sleeps.*:tcp.*:readiness.*:dormant_goroutines.*)
+# With so many processors the poller and the shared queues are divided.
+weft_add_test(weft.many_procs WEFT_MAXPROCS=32 weft_tests
+              --gtest_filter=poller.*:sleeps.*:tcp.*:readiness.*:dormant_goroutines.*:scheduling.*:goroutines.*)
 
 weft_add_test(stress WEFT_MAXPROCS=4 weft_stress 4)
 weft_add_test(stress_one_arena MALLOC_ARENA_MAX=1 weft_stress 4)

@@ -20,10 +20,13 @@ GOROUTINE_TEST(solos_solo, locks_exclude_while_solos_begin_and_end) {
     ++accounts[index].balance;
   };
   std::atomic<bool> stop = false;
+  int solos = 0;
   long intrusions = 0;
   std::jthread intruder{[&] {
-    for (int solos = 0; solos < 3; ++solos) {
-      while (!weft::detail::solo.is_on()) std::this_thread::sleep_for(1ms);
+    const auto limit = std::chrono::steady_clock::now() + 60s;
+    for (; solos < 3 && std::chrono::steady_clock::now() < limit; std::this_thread::sleep_for(1ms)) {
+      if (!weft::detail::solo.is_on()) continue;
+      ++solos;
       for (const long last = intrusions + 1000; intrusions != last; ++intrusions) pay(busiest.load());
     }
     stop = true;
@@ -34,6 +37,7 @@ GOROUTINE_TEST(solos_solo, locks_exclude_while_solos_begin_and_end) {
     pay(busiest.load(std::memory_order_relaxed));
   }
   intruder.join();
+  EXPECT_EQ(solos, 3);
   long total = 0;
   for (const account& each : accounts) total += each.balance;
   EXPECT_EQ(total, payments + intrusions);

@@ -1,9 +1,10 @@
-// The scheduler's data structures on their own: the timing wheel, the run ring, the biased lock and the pools.
+// The scheduler's data structures on their own: the timing wheel, the queues, the biased lock and the pools.
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <functional>
 #include <map>
 #include <numeric>
 #include <random>
@@ -13,6 +14,7 @@
 #include <weft/detail/scope.hpp>
 
 #include "os/block_pool.hpp"
+#include "sched/global_queue.hpp"
 #include "sched/run_ring.hpp"
 #include "timer/wheel.hpp"
 
@@ -128,6 +130,40 @@ TEST(structures_solo, a_biased_lock_excludes_while_its_bias_moves) {
     }
   }
   EXPECT_EQ(total, turns * std::ssize(states));
+}
+
+TEST(structures_solo, a_divided_queue_keeps_each_threads_order_and_starves_no_part) {
+  using weft::detail::call;
+  using weft::detail::scope;
+  static weft::sched::global_queue queue;
+  queue.divide_among(64);
+  std::vector<weft::sched::goroutine> own(1);
+  std::vector<weft::sched::goroutine> others(100);
+  const auto push = [](weft::sched::goroutine& added) {
+    const scope entered{call::stays};
+    queue.push(std::array{&added});
+  };
+  // Records are reused newest first, so threads that are alive together have different numbers.
+  std::function<void(int)> add_from_another_part = [&, part = scope{call::stays}.thread().number % 8](int depth) {
+    std::jthread{[&] {
+      if (scope{call::stays}.thread().number % 8 == part && depth < 64) return add_from_another_part(depth + 1);
+      std::ranges::for_each(others, push);
+    }}.join();
+  };
+  add_from_another_part(0);
+  push(own.front());
+  ASSERT_EQ(queue.size(), others.size() + 1);
+  // The taker's own part is never empty.
+  for (std::size_t seen = 0, takes = 0; seen != others.size(); ++takes) {
+    ASSERT_LT(takes, 100'000U);
+    const scope entered{call::stays};
+    weft::sched::goroutine* const taken = queue.pop();
+    if (taken == own.data()) {
+      push(*taken);
+    } else {
+      ASSERT_EQ(taken, &others[seen++]);
+    }
+  }
 }
 
 TEST(structures_solo, a_pool_gives_up_only_the_blocks_that_were_not_needed) {
