@@ -222,7 +222,7 @@ void reassignment::stop(processor& p, p_status next) noexcept {
 void reassignment::bury(processor& p) noexcept {
   stop(p, p_status::dead);
   p.lender.store(nullptr, std::memory_order_relaxed);
-  move_work_to_global(*detail::this_thread(), p);
+  give_work_away(*detail::this_thread(), p);
   p.stacks.flush();
   recheck_ = true;
 }

@@ -135,10 +135,28 @@ bool has_pressing_work(processor& p, std::optional<priority> running) noexcept {
   return urgent || p.has_prompt || p.peek_next() != nullptr;
 }
 
-void move_queued_to_global(detail::thread_state& thread, processor& p) noexcept {
+// Relaxed: a P that stops after all is still seen by recheck() and by thieves.
+processor* find_heir(const processor& leaving) noexcept {
+  const std::span<processor* const> live = leaving.home->processors().first(leaving.home->procs());
+  const auto found = std::ranges::find_if(live, [&](const processor* each) {
+    return each != &leaving && each->owner.load(std::memory_order_relaxed) != nullptr && !must_rest(*each);
+  });
+  return found != live.end() ? *found : nullptr;
+}
+
+// A backlog stays one if it can. In the global queue it would stand before started goroutines, which may hold a lock
+// that all of it then queues for, each on a stack of its own (crawler).
+void give_queues_away(detail::thread_state& thread, processor& p) noexcept {
   run_batch batch;
   while (const std::size_t count = p.ring.take_half(batch)) p.home->queue().push({batch.data(), count});
-  while (const std::size_t count = p.unstarted.take_oldest(thread, batch)) p.home->queue().push({batch.data(), count});
+  processor* const heir = !p.unstarted.empty() ? find_heir(p) : nullptr;
+  while (const std::size_t count = p.unstarted.take_oldest(thread, batch)) {
+    if (heir == nullptr) {
+      p.home->queue().push({batch.data(), count});
+    } else {
+      for (goroutine* const each : std::span{batch}.first(count)) heir->unstarted.push(thread, *each);
+    }
+  }
 }
 
 // Timers and descriptors may keep a resting P going for long, so the running ones get the rest of its work now. That
@@ -147,7 +165,7 @@ void shed_unpressing_work(machine& m, processor& p) noexcept {
   if (const goroutine* const next = p.peek_next(); next != nullptr && next->kind == g_kind::unstarted) {
     push_ring(p, p.ring, *p.take_next());
   }
-  move_queued_to_global(m, p);
+  give_queues_away(m, p);
 }
 
 [[gnu::noinline]] goroutine* pick_favoured(machine& m, processor& p) noexcept {
@@ -216,11 +234,11 @@ void make_next_slowly(machine& m, processor& p, goroutine& runnable) noexcept {
   p.set_next(&runnable);
 }
 
-void move_work_to_global(detail::thread_state& thread, processor& p) noexcept {
+void give_work_away(detail::thread_state& thread, processor& p) noexcept {
   run_batch batch;
   if (goroutine* const next = p.take_next()) p.home->queue().push({&next, 1});
   while (const std::size_t count = p.prompt.take_half(batch)) p.home->prompt.push({batch.data(), count});
-  move_queued_to_global(thread, p);
+  give_queues_away(thread, p);
 }
 
 void fire_timers(machine& m, processor& p, processor& source, os::nanos now) noexcept {

@@ -66,7 +66,8 @@ inline void make_next(machine& m, goroutine& runnable) noexcept {
   p->set_next(&runnable);
 }
 
-void move_work_to_global(detail::thread_state& thread, processor& p) noexcept;
+// For a P that is to stop: empties its queues into those that the running Ps look at.
+void give_work_away(detail::thread_state& thread, processor& p) noexcept;
 
 // Relaxed: a hint.
 [[nodiscard]] inline bool must_rest(const processor& p) noexcept {

@@ -118,7 +118,7 @@ goroutine* find_work(machine& m, processor& p) noexcept {
     if (group.has_global_work()) continue;
     if (!poll_own_share(m, p, p.last_upkeep.load(std::memory_order_relaxed)) && !search(m, p)) break;
   }
-  if (must_rest(p)) move_work_to_global(m, p);
+  if (must_rest(p)) give_work_away(m, p);
   reassignment moves{group};
   static_cast<void>(moves.detach(m));
   if (p.lender.load(std::memory_order_relaxed) != nullptr) {
