@@ -10,7 +10,8 @@ namespace {
 using os::millisecond;
 using os::nanos;
 
-// A rate is measured over this long. A trial also has one sample before it, in which locks find their bias.
+// A rate is the best of the samples over this long, since stalls only lower one. Each change of width or of work has
+// one sample before that, in which caches fill and locks find their bias.
 constexpr nanos window_length = 1500 * os::microsecond;
 // Trials are spaced so that they lose about 2% of the time, within these bounds.
 constexpr double trial_spacing = 50;
@@ -18,7 +19,7 @@ constexpr nanos shortest_pause = 4 * millisecond;
 constexpr nanos longest_pause = 128 * millisecond;
 // Fewer Ps must win by this much; and are tried only if sharing seems to cost at least as much.
 constexpr double margin = 0.04;
-// A rate that has fallen to this part of what it was belongs to other work.
+// A rate that has fallen to this part of what it was belongs to other work, or to a trial that is lost.
 constexpr double slump = 0.5;
 
 }  // namespace
@@ -32,20 +33,19 @@ std::uint32_t width_policy::step(const work_sample& sample) noexcept {
     phase_ = phase::steady;
     lead_ = lead::none;
     window_ = {};
+    is_settled_ = false;
     return width_ = unlimited;
   }
-  if (phase_ == phase::settling) {
-    phase_ = phase::trial;
-    return width_;
-  }
+  if (!std::exchange(is_settled_, true)) return width_;
   window_.length += sample.length;
-  window_.calls += sample.calls;
+  window_.rate = std::max(window_.rate, static_cast<double>(sample.calls) / static_cast<double>(sample.length));
   window_.friction += sample.friction;
   window_.active = std::max(window_.active, sample.active);
-  if (window_.length < window_length) return width_;
+  const bool is_hopeless = phase_ == phase::trial && width_ > incumbent_ && window_.rate < slump * incumbent_rate_;
+  if (window_.length < window_length && !is_hopeless) return width_;
 
-  const work_sample whole = std::exchange(window_, {});
-  const double rate = static_cast<double>(whole.calls) / static_cast<double>(whole.length);
+  const window whole = std::exchange(window_, {});
+  const double rate = whole.rate;
   if (phase_ == phase::trial) {
     judge(rate);
     return width_;
@@ -56,7 +56,8 @@ std::uint32_t width_policy::step(const work_sample& sample) noexcept {
     incumbent_ = width_;
     incumbent_rate_ = rate;
     width_ = rival_width({.procs = sample.procs, .active = whole.active});
-    phase_ = phase::settling;
+    phase_ = phase::trial;
+    is_settled_ = false;
   }
   return width_;
 }
@@ -85,6 +86,7 @@ void width_policy::judge(double rate) noexcept {
     }
   } else {
     width_ = incumbent_;
+    is_settled_ = false;
   }
   phase_ = phase::steady;
 }

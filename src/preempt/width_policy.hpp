@@ -33,7 +33,14 @@ class width_policy {
 
  private:
   enum class lead : std::uint8_t { none, narrower, wider };
-  enum class phase : std::uint8_t { steady, settling, trial };
+  enum class phase : std::uint8_t { steady, trial };
+
+  struct window {
+    os::nanos length = 0;
+    os::nanos friction = 0;
+    std::uint32_t active = 0;
+    double rate = 0;  // of calls
+  };
 
   [[nodiscard]] std::uint32_t rival_width(const work_sample& last) noexcept;
   void judge(double rate) noexcept;
@@ -43,7 +50,8 @@ class width_policy {
   std::uint32_t width_ = unlimited;
   std::uint32_t incumbent_ = unlimited;  // during a trial
   double incumbent_rate_ = 0;
-  work_sample window_;
+  bool is_settled_ = false;
+  window window_;
   std::uint32_t trials_ = 0;
   os::nanos pause_ = 0;  // between the last two trials
   os::nanos until_trial_ = 0;

@@ -59,8 +59,9 @@ std::size_t processor_group::global_size() const noexcept {
 // rest (crawler). Relaxed: whoever stops the P, or lifts the limit, rechecks.
 os::nanos processor_group::next_timer(const processor& keeper) const noexcept {
   constexpr os::nanos patience = 200 * os::microsecond;
-  const bool attends = is_narrowed() && keeper.owner.load(std::memory_order_relaxed) != nullptr;
-  return detail::saturating_add(keeper.timers.next_due(), attends ? patience : 0);
+  const os::nanos due = keeper.timers.next_due();
+  if (!is_narrowed() || keeper.owner.load(std::memory_order_relaxed) == nullptr) return due;
+  return std::max(due, keeper.last_upkeep.load(std::memory_order_relaxed) + patience);
 }
 
 os::nanos processor_group::next_timer() const noexcept {

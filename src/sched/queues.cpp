@@ -135,37 +135,23 @@ bool has_pressing_work(processor& p, std::optional<priority> running) noexcept {
   return urgent || p.has_prompt || p.peek_next() != nullptr;
 }
 
-// Relaxed: a P that stops after all is still seen by recheck() and by thieves.
-processor* find_heir(const processor& leaving) noexcept {
-  const std::span<processor* const> live = leaving.home->processors().first(leaving.home->procs());
-  const auto found = std::ranges::find_if(live, [&](const processor* each) {
-    return each != &leaving && each->owner.load(std::memory_order_relaxed) != nullptr && !must_rest(*each);
-  });
-  return found != live.end() ? *found : nullptr;
-}
-
-// A backlog stays one if it can. In the global queue it would stand before started goroutines, which may hold a lock
-// that all of it then queues for, each on a stack of its own (crawler).
-void give_queues_away(detail::thread_state& thread, processor& p) noexcept {
+// Timers and descriptors may keep a resting P going for long, and what they wake there would go on waking others.
+void give_unprompted_work_away(processor& p) noexcept {
   run_batch batch;
+  if (goroutine* const next = p.take_next()) p.home->queue().push({&next, 1});
   while (const std::size_t count = p.ring.take_half(batch)) p.home->queue().push({batch.data(), count});
-  processor* const heir = !p.unstarted.empty() ? find_heir(p) : nullptr;
-  while (const std::size_t count = p.unstarted.take_oldest(thread, batch)) {
-    if (heir == nullptr) {
-      p.home->queue().push({batch.data(), count});
-    } else {
-      for (goroutine* const each : std::span{batch}.first(count)) heir->unstarted.push(thread, *each);
-    }
-  }
 }
 
-// Timers and descriptors may keep a resting P going for long, so the running ones get the rest of its work now. That
-// includes a new goroutine in run_next, which would arm its timers here (crawler).
-void shed_unpressing_work(machine& m, processor& p) noexcept {
-  if (const goroutine* const next = p.peek_next(); next != nullptr && next->kind == g_kind::unstarted) {
-    push_ring(p, p.ring, *p.take_next());
-  }
-  give_queues_away(m, p);
+// A resting P keeps its backlog, and the running ones draw on it bit by bit. In the global queue it would stand before
+// started goroutines, which may hold a lock that all of it then queues for, each on a stack of its own (crawler).
+void draw_on_resting_backlog(machine& m, processor& p) noexcept {
+  const std::span<processor* const> all = p.home->processors();
+  processor& other = *all[m.random.below(static_cast<std::uint32_t>(all.size()))];
+  if (&other == &p || !other.resting.load(std::memory_order_relaxed)) return;  // relaxed: a hint
+  run_batch batch;
+  const std::size_t count =
+      other.unstarted.take_oldest(m, std::span{batch}.first(p.unstarted.size() < crowded ? 32 : 1));
+  for (goroutine* const each : std::span{batch}.first(count)) p.unstarted.push(m, *each);
 }
 
 [[gnu::noinline]] goroutine* pick_favoured(machine& m, processor& p) noexcept {
@@ -236,9 +222,10 @@ void make_next_slowly(machine& m, processor& p, goroutine& runnable) noexcept {
 
 void give_work_away(detail::thread_state& thread, processor& p) noexcept {
   run_batch batch;
-  if (goroutine* const next = p.take_next()) p.home->queue().push({&next, 1});
+  give_unprompted_work_away(p);
   while (const std::size_t count = p.prompt.take_half(batch)) p.home->prompt.push({batch.data(), count});
-  give_queues_away(thread, p);
+  if (p.index < p.home->procs()) return;
+  while (const std::size_t count = p.unstarted.take_oldest(thread, batch)) p.home->queue().push({batch.data(), count});
 }
 
 void fire_timers(machine& m, processor& p, processor& source, os::nanos now) noexcept {
@@ -269,7 +256,11 @@ bool upkeep(machine& m, processor& p, std::optional<priority> running) noexcept 
     p.stacks.flush();
   }
   const bool leaving = is_leaving(p);
-  if (must_rest(p)) shed_unpressing_work(m, p);
+  if (must_rest(p)) {
+    give_unprompted_work_away(p);
+  } else if (group.is_narrowed()) {
+    draw_on_resting_backlog(m, p);
+  }
   if (group.has_priorities() && !leaving) choose_class(m, p, running, now);
   const bool keeps = p.index < group.procs() && (!m.is_misplaced() || m.running().kind == g_kind::locked) &&
                      (leaving ? has_pressing_work(p, running) : !is_turn_of_suspended(p, running, now));

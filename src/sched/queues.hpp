@@ -66,7 +66,7 @@ inline void make_next(machine& m, goroutine& runnable) noexcept {
   p->set_next(&runnable);
 }
 
-// For a P that is to stop: empties its queues into those that the running Ps look at.
+// For a P that is to stop: empties its queues into the global ones. One that only rests keeps its backlog.
 void give_work_away(detail::thread_state& thread, processor& p) noexcept;
 
 // Relaxed: a hint.

@@ -101,6 +101,7 @@ class mutex::contender final : public detail::wait_case {
 // only for that to queue here too, on a fresh stack: so the spins grow for as long as they succeed (crawler).
 bool mutex::take_by_spinning() noexcept {
   constexpr unsigned fewest_rounds = 3;
+  constexpr unsigned rounds_per_extra = 8;
   constexpr int most_extra = 4;
   {
     const scope entered{call::uncounted};
@@ -110,8 +111,8 @@ bool mutex::take_by_spinning() noexcept {
   // Relaxed: a hint.
   const std::uint8_t extra = extra_spins_.load(std::memory_order_relaxed);
   bool taken = false;
-  for (unsigned round = 0; round != fewest_rounds + extra && !taken; ++round) {
-    detail::real_atomics::back_off(round);
+  for (unsigned round = 0; round != fewest_rounds + extra * rounds_per_extra && !taken; ++round) {
+    detail::real_atomics::back_off(std::min(round, fewest_rounds - 1));  // a longer pause would miss its chances
     taken = !held_ && take(call::uncounted);
   }
   const auto next = static_cast<std::uint8_t>(std::clamp(extra + (taken ? 1 : -1), 0, most_extra));
