@@ -6,6 +6,8 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
+#include <cstddef>
+
 #include <weft/detail/race.hpp>
 
 #ifndef WEFT_NATIVE_SWITCH
@@ -45,6 +47,10 @@ namespace fcontext = boost::context::detail;
 WEFT_UNSANITIZED void* publish(fcontext::transfer_t arrival) noexcept {
   auto* const plan = static_cast<detail::switch_plan*>(arrival.data);
   void* const entry = plan->to->ip;
+  // On x86-64 Boost.Context has just loaded the modes that it saved, which were already those of the next goroutine.
+  static_assert(offsetof(context, registers) == 0);
+  const float_modes& own = reinterpret_cast<const context*>(plan->to)->modes;
+  own.replace(own);
   // Release: pairs with is_saved().
   __atomic_store_n(reinterpret_cast<void**>(&plan->from->sp), arrival.fctx, __ATOMIC_RELEASE);
   return entry;
