@@ -4,6 +4,7 @@
 #include <weft/metrics.hpp>
 
 #include "debug_server/fixture.hpp"
+#include "support/scratch_folder.hpp"
 
 namespace weft_test {
 namespace {
@@ -13,21 +14,11 @@ using testing::ContainsRegex;
 
 class tools_solo : public served_test {
  protected:
-  void SetUp() override {
-    served_test::SetUp();
-    std::filesystem::create_directory(scratch);
-  }
-
-  void TearDown() override {
-    std::filesystem::remove_all(scratch);
-    served_test::TearDown();
-  }
-
   // Standard output and error together, of a tool that must succeed.
   [[nodiscard]] std::string run_tool(const std::vector<std::string>& command, std::string_view input = {}) const {
     const weft::context ctx = weft::with_timeout({}, 3min);
     const weft::process tool = must(weft::process::start(
-        command, {.environment = {{"HOME=" + scratch.string(), "PATH=/usr/local/bin:/usr/bin:/bin"}},
+        command, {.environment = {{"HOME=" + scratch.root().string(), "PATH=/usr/local/bin:/usr/bin:/bin"}},
                   .in = weft::stdio::pipe,
                   .out = weft::stdio::pipe,
                   .err = weft::stdio::out}));
@@ -47,8 +38,7 @@ class tools_solo : public served_test {
     });
   }
 
-  const std::filesystem::path scratch =
-      std::filesystem::temp_directory_path() / ("weft-tools-" + std::to_string(getpid()));
+  const scratch_folder scratch;
 };
 
 TEST_F(tools_solo, pprof_finds_the_hot_function) {
@@ -97,7 +87,7 @@ TEST_F(tools_solo, chromium_draws_the_page_and_names_stay_text) {
                                    "--disable-component-update",
                                    "--disable-sync",
                                    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-                                   "--user-data-dir=" + scratch.string(),
+                                   "--user-data-dir=" + scratch.root().string(),
                                    "--enable-logging=stderr",
                                    "--virtual-time-budget=2000",
                                    "--dump-dom",

@@ -8,6 +8,7 @@
 
 #include "diag/symbols.hpp"
 #include "support/harness.hpp"
+#include "support/scratch_folder.hpp"
 
 namespace weft_test {
 
@@ -297,7 +298,8 @@ void expect_goroutines(const std::string& shown) {
 }
 
 TEST_F(gdb_solo, lists_and_backtraces_goroutines_live_and_in_a_core_file) {
-  const std::string core = testing::TempDir() + "weft-core-" + std::to_string(getpid());
+  const scratch_folder folder;
+  const std::string core = folder.path("core");
   const std::vector<std::string> looks{"info goroutines", "goroutine 1 bt", "goroutine all", "goroutine 999 bt"};
   std::vector<std::string> live{"break all_is_parked", "run debugger"};
   live.insert(live.end(), looks.begin(), looks.end());
@@ -305,7 +307,6 @@ TEST_F(gdb_solo, lists_and_backtraces_goroutines_live_and_in_a_core_file) {
   if (!sanitized) live.push_back("goroutine-core " + core);
   expect_goroutines(run_gdb(live));
   if (!sanitized) expect_goroutines(run_gdb(looks, core));
-  std::filesystem::remove(core);
 }
 
 }  // namespace

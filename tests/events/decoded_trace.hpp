@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "support/harness.hpp"
+#include "support/scratch_folder.hpp"
 
 namespace weft_test {
 
@@ -20,12 +21,10 @@ struct slice {
 class decoded_trace {
  public:
   explicit decoded_trace(const std::string& bytes) {
-    const std::filesystem::path file = testing::TempDir() + "weft-trace-" + std::to_string(getpid());
-    std::ofstream{file} << bytes;
+    const scratch_folder folder;
     const outcome decoded =
         run_program({"/bin/sh", "-c", R"("$0" -I"$1" --decode=perfetto.protos.Trace trace.proto <"$2")", WEFT_PROTOC,
-                     WEFT_SCHEMA_FOLDER, file});
-    std::filesystem::remove(file);
+                     WEFT_SCHEMA_FOLDER, folder.write("trace", bytes)});
     EXPECT_EQ(decoded.status, 0);
     EXPECT_EQ(decoded.err, "");
     std::istringstream text{decoded.out};

@@ -8,6 +8,7 @@
 #include "os/throttling.hpp"
 #include "sched/double_buffer.hpp"
 #include "support/harness.hpp"
+#include "support/scratch_folder.hpp"
 
 namespace weft_test {
 namespace {
@@ -137,20 +138,19 @@ TEST_F(snapshots_solo, a_double_buffer_never_passes_off_a_torn_value) {
 }
 
 TEST_F(snapshots_solo, throttling_is_that_of_the_tightest_quota_in_either_version) {
-  const fs::path parent = testing::TempDir() + "weft-throttling-" + std::to_string(getpid());
-  const fs::path own = parent / "own";
-  fs::create_directories(own);
-  const auto read = [&](bool unified) { return weft::os::read_throttling({unified, {parent, own}}); };
+  const scratch_folder parent;
+  const std::filesystem::path own = parent.path("own");
+  std::filesystem::create_directory(own);
+  const auto read = [&](bool unified) { return weft::os::read_throttling({unified, {parent.root(), own}}); };
   EXPECT_FALSE(read(true));
-  std::ofstream{parent / "cpu.stat"} << "usage_usec 5\nnr_periods 40\nnr_throttled 30\nthrottled_usec 7\n";
-  std::ofstream{own / "cpu.stat"} << "nr_periods 4\nnr_throttled 3\nthrottled_time 9\n";
+  parent.write("cpu.stat", "usage_usec 5\nnr_periods 40\nnr_throttled 30\nthrottled_usec 7\n");
+  parent.write("own/cpu.stat", "nr_periods 4\nnr_throttled 3\nthrottled_time 9\n");
   EXPECT_EQ(read(false).value().throttled, 9);
   EXPECT_EQ(read(false).value().throttled_periods, 3);
-  std::ofstream{parent / "cpu.max"} << "50000 100000\n";
-  std::ofstream{own / "cpu.max"} << "90000 100000\n";
+  parent.write("cpu.max", "50000 100000\n");
+  parent.write("own/cpu.max", "90000 100000\n");
   EXPECT_EQ(read(true).value().periods, 40);
   EXPECT_EQ(read(true).value().throttled, 7000);
-  fs::remove_all(parent);
 }
 
 weft::metrics::series series_of(std::string_view name, const weft::metrics::label_set& labels = {}) {

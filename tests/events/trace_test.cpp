@@ -140,7 +140,8 @@ GOROUTINE_TEST(group_timeline_solo, names_become_valid_text) {
 }
 
 ANY_CALLER_TEST(timeline_solo, writes_files_and_reports_what_stops_it) {
-  const std::string path = testing::TempDir() + "weft-timeline-" + std::to_string(getpid());
+  const scratch_folder folder;
+  const std::string path = folder.path("timeline");
   const auto expect_trace_in_file = [&] {
     EXPECT_THAT(decoded_trace{(std::ostringstream{} << std::ifstream{path}.rdbuf()).str()}.slices, Not(IsEmpty()));
     std::filesystem::remove(path);

@@ -2,15 +2,14 @@
 // mounted at /c and /c/a. Each limit is written in both versions, into a temporary tree.
 #include <algorithm>
 #include <cstdint>
-#include <cstdlib>
 #include <filesystem>
-#include <fstream>
 #include <optional>
 #include <sstream>
 #include <string>
 
 #include "fuzz/fuzz.hpp"
 #include "os/cgroup.hpp"
+#include "support/scratch_folder.hpp"
 
 namespace weft_test {
 namespace {
@@ -19,20 +18,10 @@ namespace fs = std::filesystem;
 
 class tree {
  public:
-  tree() {
-    std::string name = fs::temp_directory_path() / "weft-fuzz-XXXXXX";
-    ensure(mkdtemp(name.data()) != nullptr, "a temporary folder");
-    root_ = name;
-    for (const char* const folder : {"proc/self", "c/a"}) fs::create_directories(root_ / folder);
-  }
-  tree(const tree&) = delete;
-  tree& operator=(const tree&) = delete;
-  ~tree() { fs::remove_all(root_); }
-
   // A new file each time: some file systems go to the disk when one is truncated.
   void write(const fs::path& file, std::string_view text) const {
-    fs::remove(root_ / file);
-    std::ofstream{root_ / file} << text;
+    fs::remove(folder_.root() / file);
+    folder_.write(file.native(), text);
   }
 
   void limit(const fs::path& level, std::string_view text) const {
@@ -42,10 +31,10 @@ class tree {
     write(level / "cpu.cfs_period_us", text.substr(space));
   }
 
-  [[nodiscard]] std::optional<double> quota() const { return weft::os::cpu_quota(root_); }
+  [[nodiscard]] std::optional<double> quota() const { return weft::os::cpu_quota(folder_.root()); }
 
  private:
-  fs::path root_;
+  scratch_folder folder_;
 };
 
 // More lenient than weft, which is enough to tell where a quota came from.

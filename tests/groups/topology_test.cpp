@@ -3,6 +3,7 @@
 
 #include "sched/victim_order.hpp"
 #include "support/harness.hpp"
+#include "support/scratch_folder.hpp"
 
 namespace weft_test {
 namespace {
@@ -43,16 +44,14 @@ TEST(topology_solo, each_of_256_processors_is_visited_once_and_never_before_a_ne
 }
 
 TEST(topology_solo, a_cache_goes_by_the_first_cpu_that_shares_it) {
-  const std::filesystem::path root = testing::TempDir() + "weft-topology-" + std::to_string(getpid());
+  const scratch_folder tree;
   for (const auto& [folder, list] : {std::pair{"cpu4001/cache/index3", "4000-4003,4128-4131\n"},
                                      {"cpu4001/cache/index2", "4001\n"},
                                      {"cpu4005/cache/index2", "4004-4005\n"},
                                      {"cpufreq/cache/index3", "9\n"}}) {
-    std::filesystem::create_directories(root / "sys/devices/system/cpu" / folder);
-    std::ofstream{root / "sys/devices/system/cpu" / folder / "shared_cpu_list"} << list;
+    tree.write(std::string{"sys/devices/system/cpu/"} + folder + "/shared_cpu_list", list);
   }
-  weft::os::read_caches(root);
-  std::filesystem::remove_all(root);
+  weft::os::read_caches(tree.root());
   EXPECT_EQ(weft::os::cache_of(4001), 4000);
   EXPECT_EQ(weft::os::cache_of(4005), 4004);
 }

@@ -32,8 +32,8 @@ class nginx {
       location = /moved { return 301 /about; }
     }})";
     const char* const program = std::filesystem::exists("/usr/sbin/nginx") ? "/usr/sbin/nginx" : "nginx";
-    process_ = must(
-        weft::process::start({program, "-e", "stderr", "-p", folder_.path(""), "-c", folder_.add("nginx.conf", text)}));
+    process_ = must(weft::process::start(
+        {program, "-e", "stderr", "-p", folder_.path(""), "-c", folder_.write("nginx.conf", text)}));
     // It writes that file once it listens.
     if (!eventually([&] { return std::filesystem::exists(folder_.path("nginx.pid")); })) {
       throw test_error{"nginx did not start"};

@@ -95,7 +95,7 @@ void expect_curl_works(std::string_view scheme, http::server_options options) {
   EXPECT_EQ(curl({"-w", " %{num_connects} ", site + "/hello", site + "/hello"}), "hello 1 hello 0 ");
   EXPECT_THAT(curl({"--head", site + "/hello"}), HasSubstr("Content-Length: 5\r\n"));
   const std::string text = numbered_text(2 * megabyte);
-  const std::string file = '@' + folder.add("body", text);
+  const std::string file = '@' + folder.write("body", text);
   EXPECT_TRUE(curl({"--data-binary", file, "-H", "Expect: 100-continue", "--expect100-timeout", "600",
                     site + "/echo"}) == text);
   EXPECT_TRUE(curl({"--data-binary", file, "-H", "Transfer-Encoding: chunked", site + "/stream"}) == text);
@@ -111,7 +111,7 @@ TEST_F(http_peers_solo, openssl_s_client) {
   const certificate_folder folder;
   const tls::server_options offered{.certificates = {localhost_certificate().loaded()}, .alpn = {"http/1.1"}};
   const recorded_server served{peer_routes(), {.tls = offered}};
-  const std::string requests = folder.add("requests", std::string{get_hello} + "GET /tls HTTP/1.0\r\n\r\n");
+  const std::string requests = folder.write("requests", std::string{get_hello} + "GET /tls HTTP/1.0\r\n\r\n");
   for (const char* version : {"-tls1_2", "-tls1_3"}) {
     const outcome result =
         run_program({"/bin/sh", "-c", R"(exec openssl s_client "$@" <"$0")", requests, version, "-quiet", "-connect",

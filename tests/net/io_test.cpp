@@ -8,6 +8,7 @@
 #include <random>
 
 #include "net/loopback.hpp"
+#include "support/scratch_folder.hpp"
 
 namespace weft_test {
 namespace {
@@ -64,16 +65,6 @@ std::vector<std::string> lines_of(std::string_view text, std::size_t piece, std:
   }
   return lines;
 }
-
-class scratch_folder {
- public:
-  scratch_folder() { EXPECT_NE(mkdtemp(path_.data()), nullptr); }
-  ~scratch_folder() { std::filesystem::remove_all(path_); }
-  std::string operator/(std::string_view name) const { return path_ + '/' + std::string{name}; }
-
- private:
-  std::string path_ = std::filesystem::temp_directory_path() / "weft-io-XXXXXX";
-};
 
 std::string output_of(const std::vector<std::string>& command, weft::process_options options = {}) {
   options.out = stdio::pipe;
@@ -175,7 +166,7 @@ ANY_CALLER_TEST(streams, copy_goes_to_the_end_or_the_first_error) {
 
 ANY_CALLER_TEST(files, positional_calls_leave_the_position) {
   const scratch_folder folder;
-  const file data = file::create(folder / "data").value();
+  const file data = file::create(folder.path("data")).value();
   EXPECT_NE(fcntl(data.native_handle(), F_GETFD) & FD_CLOEXEC, 0);
   ASSERT_TRUE(data.write("hello "));
   ASSERT_TRUE(data.write_at("J", 0));
@@ -195,7 +186,7 @@ ANY_CALLER_TEST(files, positional_calls_leave_the_position) {
 GOROUTINE_TEST(files, what_is_not_cached_is_read_too) {
   const scratch_folder folder;
   const std::string text = numbered_text(1 << 20);
-  const file data = file::create(folder / "data").value();
+  const file data = file::create(folder.path("data")).value();
   ASSERT_TRUE(data.write(text));
   ASSERT_TRUE(data.sync());
   ASSERT_EQ(posix_fadvise(data.native_handle(), 8192, 0, POSIX_FADV_DONTNEED), 0);
@@ -212,14 +203,14 @@ GOROUTINE_TEST(files, what_is_not_cached_is_read_too) {
 GOROUTINE_TEST(files, errors_name_their_cause) {
   const scratch_folder folder;
   std::array<char, 4> space{};
-  EXPECT_EQ(error_of(file::open(folder / "none")), std::errc::no_such_file_or_directory);
+  EXPECT_EQ(error_of(file::open(folder.path("none"))), std::errc::no_such_file_or_directory);
   EXPECT_EQ(error_of(file::open(std::string{"/dev/null\0x", 11})), std::errc::invalid_argument);
   EXPECT_EQ(error_of(file::adopt(-1)), std::errc::bad_file_descriptor);
-  EXPECT_EQ(error_of(file::open(folder / ".")->read(space)), std::errc::is_a_directory);
+  EXPECT_EQ(error_of(file::open(folder.path("."))->read(space)), std::errc::is_a_directory);
   EXPECT_EQ(error_of(file::open("/dev/null")->write("x")), std::errc::bad_file_descriptor);
   EXPECT_EQ(error_of(weft::make_pipe()->reader.read_at(space, 0)), std::errc::invalid_seek);
 
-  const file data = file::create(folder / "data").value();
+  const file data = file::create(folder.path("data")).value();
   EXPECT_TRUE(data.close());
   EXPECT_TRUE(data.close());
   EXPECT_FALSE(data.is_open());
@@ -242,9 +233,9 @@ GOROUTINE_TEST(files, close_may_race_with_reads) {
 
 GOROUTINE_TEST(files_solo, a_fifo_opens_and_waits_on_one_processor) {
   const scratch_folder folder;
-  ASSERT_EQ(mkfifo((folder / "fifo").c_str(), 0600), 0);
-  auto opening = weft::async([&] { return file::open(folder / "fifo"); });
-  const file writer = file::open(folder / "fifo", O_WRONLY).value();
+  ASSERT_EQ(mkfifo(folder.path("fifo").c_str(), 0600), 0);
+  auto opening = weft::async([&] { return file::open(folder.path("fifo")); });
+  const file writer = file::open(folder.path("fifo"), O_WRONLY).value();
   const file reader = opening.get().value();
   const parked_peer reading{[&] { EXPECT_EQ(read_all(reader), "through"); }};
   EXPECT_TRUE(writer.write("through"));

@@ -3,11 +3,10 @@
 
 #include <gtest/gtest.h>
 
-#include <cstdlib>
-#include <filesystem>
-#include <fstream>
 #include <string>
 #include <string_view>
+
+#include "support/scratch_folder.hpp"
 
 namespace weft_test {
 
@@ -24,34 +23,12 @@ inline std::string v1_mount(const std::string& controllers, const std::string& r
          "\n";
 }
 
-class made_up_tree : public testing::Test {
+class made_up_tree : public testing::Test, protected scratch_folder {
  protected:
-  void SetUp() override {
-    std::string name = testing::TempDir() + "weft-cgroup-XXXXXX";
-    ASSERT_NE(::mkdtemp(name.data()), nullptr);
-    root_ = name;
-  }
-
-  void TearDown() override { std::filesystem::remove_all(root_); }
-
-  // Where `file` lies in the tree, with its directory made.
-  [[nodiscard]] std::filesystem::path place(const std::string& file) const {
-    std::filesystem::path path = root_ / file;
-    std::filesystem::create_directories(path.parent_path());
-    return path;
-  }
-
-  void write(const std::string& file, std::string_view text) const { std::ofstream{place(file)} << text; }
-
   void join(std::string_view cgroups, const std::string& mounts) const {
     write("proc/self/cgroup", cgroups);
     write("proc/self/mountinfo", std::string{other_mounts} + mounts);
   }
-
-  [[nodiscard]] const std::filesystem::path& root() const { return root_; }
-
- private:
-  std::filesystem::path root_;
 };
 
 }  // namespace weft_test

@@ -14,7 +14,6 @@ class load_solo : public made_up_tree {
  protected:
   // Two CPUs and 1,000 MiB, of which a quarter is in use. 300 of 1,000 pages allowed are dirty or being written.
   void SetUp() override {
-    made_up_tree::SetUp();
     write("proc/stat", "cpu  100 20 30 9000 400 40 10 7 0 0\ncpu0 1 1 1 1 1 1 1\ncpu1 1 1 1 1 1 1 1\nintr 5\n");
     write("proc/meminfo", "MemTotal:        1024000 kB\nMemFree:  1 kB\nMemAvailable:     768000 kB\n");
     write("proc/vmstat", "nr_dirty_threshold 1000\nnr_writeback_temp 9\nnr_dirty 200\nnr_writeback 100\n");

@@ -4,8 +4,6 @@
 #include <openssl/pem.h>
 
 #include <atomic>
-#include <cstdlib>
-#include <fstream>
 #include <stdexcept>
 
 #include "tls/openssl.hpp"
@@ -94,22 +92,9 @@ weft::tls::client_config trusting_client_config() {
 }
 
 certificate_folder::certificate_folder() {
-  std::string pattern = std::filesystem::temp_directory_path() / "weft-XXXXXX";
-  if (mkdtemp(pattern.data()) == nullptr) throw std::system_error{errno, std::system_category(), pattern};
-  folder_ = pattern;
-  add("ca.pem", test_authority().chain);
-  add("cert.pem", localhost_certificate().chain);
-  add("key.pem", localhost_certificate().key);
-}
-
-certificate_folder::~certificate_folder() {
-  std::error_code ignored;
-  std::filesystem::remove_all(folder_, ignored);
-}
-
-std::string certificate_folder::add(std::string_view name, std::string_view content) const {
-  std::ofstream{path(name)} << content;
-  return path(name);
+  write("ca.pem", test_authority().chain);
+  write("cert.pem", localhost_certificate().chain);
+  write("key.pem", localhost_certificate().key);
 }
 
 }  // namespace weft_test

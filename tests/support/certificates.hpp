@@ -2,11 +2,11 @@
 #pragma once
 
 #include <chrono>
-#include <filesystem>
 #include <string>
-#include <string_view>
 
 #include <weft/tls.hpp>
+
+#include "support/scratch_folder.hpp"
 
 namespace weft_test {
 
@@ -41,20 +41,9 @@ const test_certificate& localhost_certificate();
 weft::tls::server_config localhost_server_config();
 weft::tls::client_config trusting_client_config();
 
-// A temporary folder that holds those as ca.pem, cert.pem and key.pem, for other programs. It removes itself.
-class certificate_folder {
- public:
+// Holds those as ca.pem, cert.pem and key.pem, for other programs.
+struct certificate_folder : scratch_folder {
   certificate_folder();
-  certificate_folder(const certificate_folder&) = delete;
-  certificate_folder& operator=(const certificate_folder&) = delete;
-  ~certificate_folder();
-
-  [[nodiscard]] std::string path(std::string_view name) const { return folder_ / name; }
-  // Adds a file, and returns its path.
-  std::string add(std::string_view name, std::string_view content) const;
-
- private:
-  std::filesystem::path folder_;
 };
 
 }  // namespace weft_test
