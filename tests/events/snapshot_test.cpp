@@ -8,13 +8,13 @@
 #include "os/throttling.hpp"
 #include "sched/double_buffer.hpp"
 #include "support/harness.hpp"
+#include "support/promtool.hpp"
 #include "support/scratch_folder.hpp"
 
 namespace weft_test {
 namespace {
 
 namespace debug = weft::debug;
-namespace fs = std::filesystem;
 using debug::processor_load;
 using debug::scheduler_snapshot;
 using debug::thread_state;
@@ -162,17 +162,10 @@ weft::metrics::series series_of(std::string_view name, const weft::metrics::labe
   return {};
 }
 
-void expect_promtool_accepts(const std::string& text) {
-  const fs::path file = testing::TempDir() + "weft-runtime-metrics-" + std::to_string(getpid());
-  std::ofstream{file} << text;
-  EXPECT_TRUE(clean(run_program({"/bin/sh", "-c", R"("$0" check metrics <"$1")", WEFT_PROMTOOL, file})));
-  fs::remove(file);
-}
-
 TEST_F(group_load_solo, promtool_accepts_the_metrics_before_and_after_the_runtime_starts) {
   const outcome unstarted = run_program({WEFT_SUBJECT, "metrics"});
   EXPECT_THAT(unstarted.out, HasSubstr("weft_goroutines{state=\"running\"} 0\n"));
-  expect_promtool_accepts(unstarted.out);
+  EXPECT_TRUE(promtool_accepts(unstarted.out));
 
   const weft::proc_group group{{.name = "a \"b\"\\", .background = true}};
   const std::string text = weft::run([] { return weft::metrics::prometheus_text(); });
@@ -182,7 +175,7 @@ TEST_F(group_load_solo, promtool_accepts_the_metrics_before_and_after_the_runtim
                            R"(weft_run_queue_length{group="main",priority="urgent",queue="shared"} 0)"}) {
     EXPECT_THAT(text, HasSubstr(std::string{"\n"} + name));
   }
-  expect_promtool_accepts(text);
+  EXPECT_TRUE(promtool_accepts(text));
 }
 
 GOROUTINE_TEST(runtime_metrics, count_parked_goroutines_and_their_stacks) {

@@ -4,6 +4,7 @@
 #include <weft/metrics.hpp>
 
 #include "support/harness.hpp"
+#include "support/promtool.hpp"
 
 namespace weft_test {
 namespace {
@@ -108,11 +109,7 @@ TEST_F(registry, text_stays_text_and_promtool_accepts_it) {
   const std::string text = text_of("lint_");
   EXPECT_THAT(text, HasSubstr(R"(lint_total{path="q\"} 1\nforged 2\\ é😀 �� ��� ���� ��"} 1)"));
 
-  const std::filesystem::path file = testing::TempDir() + "weft-metrics-" + std::to_string(getpid());
-  std::ofstream{file} << text;
-  const outcome checked = run_program({"/bin/sh", "-c", R"("$0" check metrics <"$1")", WEFT_PROMTOOL, file});
-  std::filesystem::remove(file);
-  EXPECT_EQ(checked.status, 0) << checked.out << checked.err;
+  EXPECT_TRUE(promtool_accepts(text));
 }
 
 GOROUTINE_TEST(registry, loses_no_count_under_contention) {
