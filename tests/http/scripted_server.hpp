@@ -127,15 +127,4 @@ inline std::string body_of(weft::result<http::response> answer) {
   return must(must(std::move(answer)).body().read_all());
 }
 
-// An io::reader over a text.
-struct text_source {
-  weft::result<std::size_t> read(std::span<char> buffer) {
-    const std::size_t count = rest.copy(buffer.data(), buffer.size());
-    rest.remove_prefix(count);
-    return count;
-  }
-
-  std::string_view rest;
-};
-
 }  // namespace weft_test

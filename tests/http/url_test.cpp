@@ -1,7 +1,8 @@
 // Reading URLs, and resolving references against them.
 #include <weft/http/url.hpp>
 
-#include "net/loopback.hpp"
+#include "support/harness.hpp"
+#include "support/must.hpp"
 
 namespace weft_test {
 namespace {

@@ -35,20 +35,6 @@ class child_processes : public runtime_test {
 };
 using child_processes_solo = child_processes;
 
-// Gives its text in pieces, and has no context forms.
-struct text_source {
-  weft::result<std::size_t> read(std::span<char> buffer) {
-    largest_request = std::max(largest_request, buffer.size());
-    const std::size_t count = rest.copy(buffer.data(), std::min(piece, buffer.size()));
-    rest.remove_prefix(count);
-    return count;
-  }
-
-  std::string_view rest;
-  std::size_t piece = SIZE_MAX;
-  std::size_t largest_request = 0;
-};
-
 template <class Stream>
 constexpr bool is_full_stream = weft::io::reader<Stream> && weft::io::reader<Stream, weft::context> &&
                                 weft::io::writer<Stream> && weft::io::writer<Stream, weft::context>;

@@ -8,6 +8,7 @@
 
 #include "support/harness.hpp"
 #include "support/must.hpp"
+#include "support/text.hpp"
 
 namespace weft_test {
 
@@ -40,14 +41,6 @@ inline std::string read_to_end(const net::stream_conn& conn) {
 inline std::error_code read_error(const net::stream_conn& conn, const weft::context& ctx = {}) {
   std::array<char, 16> buffer;
   return error_of(conn.read(ctx, buffer));
-}
-
-// Text in which a lost, doubled or misplaced piece shows.
-inline std::string numbered_text(std::size_t size) {
-  std::string text;
-  for (int i = 0; text.size() < size; ++i) text.append(std::to_string(i)).append(" ");
-  text.resize(size);
-  return text;
 }
 
 // Makes a write of a megabyte wait for its reader.
