@@ -40,10 +40,8 @@ void wait_in_every_way() {
   const weft::chan<int> ticks;
   weft::wait_group all;
   const auto repeat = [&all](std::string_view name, auto step) {
-    all.add(1);
-    weft::go({.name = name}, [&all, step] {
+    all.go({.name = name}, [step] {
       for (int round = 0; round != 10; ++round) step();
-      all.done();
     });
   };
   repeat("reader", [&] {

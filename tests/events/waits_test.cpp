@@ -17,21 +17,6 @@ debug::named_waits named(const debug::wait_report& report, std::string_view name
   return found != report.names.end() ? *found : debug::named_waits{};
 }
 
-class crew {
- public:
-  void go(std::string_view name, std::function<void()> body) {
-    all_.add(1);
-    weft::go({.name = name}, [this, body = std::move(body)] {
-      body();
-      all_.done();
-    });
-  }
-  void wait() { all_.wait(); }
-
- private:
-  weft::wait_group all_;
-};
-
 GOROUTINE_TEST(waits, each_kind_of_wait_goes_to_its_own_column) {
   const debug::wait_recorder recorder;
   const weft::pipe_ends pipe = weft::make_pipe().value();
@@ -40,13 +25,13 @@ GOROUTINE_TEST(waits, each_kind_of_wait_goes_to_its_own_column) {
   held.lock();
   milestone release;
   std::atomic<bool> stop = false;
-  crew all;
-  all.go("channel", [&] { gate.recv(); });
-  all.go("lock", [&] { const std::lock_guard guard{held}; });
-  all.go("network", [&] { EXPECT_TRUE(weft::wait_readable(pipe.reader.native_handle())); });
-  all.go("syscall", [&] { release.await(1); });
-  all.go("asleep", [] { weft::sleep_for(25ms); });
-  all.go("running", [&] { spin_until(stop); });
+  weft::wait_group all;
+  all.go({.name = "channel"}, [&] { gate.recv(); });
+  all.go({.name = "lock"}, [&] { const std::lock_guard guard{held}; });
+  all.go({.name = "network"}, [&] { EXPECT_TRUE(weft::wait_readable(pipe.reader.native_handle())); });
+  all.go({.name = "syscall"}, [&] { release.await(1); });
+  all.go({.name = "asleep"}, [] { weft::sleep_for(25ms); });
+  all.go({.name = "running"}, [&] { spin_until(stop); });
   const std::array columns{std::pair{"channel", &wait_times::channel}, std::pair{"lock", &wait_times::lock},
                            std::pair{"network", &wait_times::network}, std::pair{"syscall", &wait_times::syscall},
                            std::pair{"asleep", &wait_times::asleep},   std::pair{"running", &wait_times::running}};
@@ -74,8 +59,8 @@ GOROUTINE_TEST(waits, each_kind_of_wait_goes_to_its_own_column) {
 
 GOROUTINE_TEST(waits, sleeps_that_the_scheduler_never_notices_are_system_calls) {
   const debug::wait_recorder recorder;
-  crew all;
-  all.go("napper", [] {
+  weft::wait_group all;
+  all.go({.name = "napper"}, [] {
     for (int round = 0; round != 20; ++round) std::this_thread::sleep_for(1ms), weft::sleep_for(100us);
   });
   all.wait();
@@ -84,9 +69,9 @@ GOROUTINE_TEST(waits, sleeps_that_the_scheduler_never_notices_are_system_calls) 
 
 GOROUTINE_TEST(waits_solo, time_in_a_queue_or_suspended_is_runnable) {
   const debug::wait_recorder recorder;
-  crew all;
+  weft::wait_group all;
   for (int index = 0; index != 4; ++index) {
-    all.go("worker", [] {
+    all.go({.name = "worker"}, [] {
       for (int round = 0; round != 20; ++round) spin_for(200us), weft::yield();
     });
   }
@@ -97,7 +82,7 @@ GOROUTINE_TEST(waits_solo, time_in_a_queue_or_suspended_is_runnable) {
 
   if (under_tsan) return;  // which defers the signal that suspends
   std::atomic<bool> stop = false;
-  for (int index = 0; index != 2; ++index) all.go("hog", [&] { spin_until(stop); });
+  for (int index = 0; index != 2; ++index) all.go({.name = "hog"}, [&] { spin_until(stop); });
   EXPECT_TRUE(eventually([&] { return named(recorder.report(), "hog").times.runnable > 60ms; }));
   stop = true;
   all.wait();
@@ -106,8 +91,8 @@ GOROUTINE_TEST(waits_solo, time_in_a_queue_or_suspended_is_runnable) {
 GOROUTINE_TEST(waits, a_goroutine_from_before_counts_from_the_start_of_each_recording) {
   const weft::chan<int> gate;
   std::atomic<std::uint64_t> id = 0;
-  crew all;
-  all.go("early", [&] { id = weft::goroutine_id(), gate.recv(); });
+  weft::wait_group all;
+  all.go({.name = "early"}, [&] { id = weft::goroutine_id(), gate.recv(); });
   EXPECT_TRUE(eventually([&] { return dumped_status(id) == "chan receive"; }));
   for (int round = 0; round != 2; ++round) {
     const debug::wait_recorder recorder;
@@ -129,8 +114,8 @@ TEST_F(waits, a_goroutine_that_ends_during_a_report_is_counted_once) {
   constexpr std::uint64_t count = scaled(3000, 500, 100);
   const debug::wait_recorder recorder;
   weft::semaphore gate{0};
-  crew all;
-  for (std::uint64_t index = 0; index != count; ++index) all.go("brief", [&] { gate.acquire(); });
+  weft::wait_group all;
+  for (std::uint64_t index = 0; index != count; ++index) all.go({.name = "brief"}, [&] { gate.acquire(); });
   auto opener = weft::async([&] {
     for (std::uint64_t index = 0; index != count; ++index) gate.release(), spin_for(5us), weft::yield();
   });
@@ -148,11 +133,11 @@ TEST_F(waits, a_goroutine_that_ends_during_a_report_is_counted_once) {
 GOROUTINE_TEST(waits_solo, names_are_bounded_in_number_and_length_and_stay_text) {
   const debug::wait_recorder recorder;
   const std::string stem(debug::longest_name - 1, 'n');
-  crew all;
-  all.go(stem + "é and more", [] {});
-  all.go("two\nlines", [] {});
+  weft::wait_group all;
+  all.go({.name = stem + "é and more"}, [] {});
+  all.go({.name = "two\nlines"}, [] {});
   for (std::size_t index = 0; index != debug::most_names + 48; ++index) {
-    all.go("name " + std::to_string(index), [] {});
+    all.go({.name = "name " + std::to_string(index)}, [] {});
     all.wait();
   }
   const debug::wait_report report = recorder.report();
