@@ -15,7 +15,8 @@ function(weft_test_target target)
   weft_strict(${target})
 endfunction()
 
-add_executable(weft_scenario programs/scenario_endings.cpp programs/scenario_signals.cpp programs/scenario_system.cpp)
+add_executable(weft_scenario programs/scenario_endings.cpp programs/scenario_main.cpp programs/scenario_signals.cpp
+                             programs/scenario_system.cpp)
 weft_test_target(weft_scenario OPTIMISED)
 
 add_executable(weft_stress programs/stress.cpp)

@@ -1,8 +1,5 @@
-// The scenario program's entry, and the scenarios about how a process ends: exit, fatal errors and deadlock.
-#include <sys/resource.h>
-
+// Scenarios about how a process ends: exit, fatal errors and deadlock.
 #include <climits>
-#include <map>
 #include <memory>
 #include <stdexcept>
 
@@ -10,11 +7,6 @@
 
 namespace weft_test {
 namespace {
-
-auto& scenarios() {
-  static std::map<std::string_view, void (*)()> all;
-  return all;
-}
 
 // Made before the runtime starts, and so destroyed after anything that the runtime might register for exit.
 struct exit_witness {
@@ -210,16 +202,4 @@ SCENARIO(data_race) {
 }
 
 }  // namespace
-
-scenario::scenario(const char* name, void (*body)()) noexcept { scenarios().emplace(name, body); }
-
 }  // namespace weft_test
-
-int main(int argc, char** argv) {
-  using namespace weft_test;
-  require(argc == 2 && scenarios().contains(argv[1]), "the name of a scenario as the only argument");
-  const rlimit no_core_files{};
-  setrlimit(RLIMIT_CORE, &no_core_files);
-  scenarios()[argv[1]]();
-  return main_status;
-}
