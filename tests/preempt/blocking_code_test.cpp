@@ -1,4 +1,4 @@
-// Promises P1 and P3: unmodified code that computes or blocks holds up nobody, and sees no EINTR.
+// Unmodified code that computes or blocks holds up nobody, and sees no EINTR.
 #include <poll.h>
 #include <sqlite3.h>
 #include <zlib.h>

@@ -1,4 +1,4 @@
-// Which thread a goroutine runs on: promise P2, thread locks, pinning and the main thread.
+// Which thread a goroutine runs on: calls that keep it, thread locks, pinning and the main thread.
 #include <sched.h>
 
 #include <csignal>

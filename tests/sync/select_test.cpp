@@ -186,7 +186,6 @@ ANY_CALLER_TEST(selects, chooses_fairly) {
   expect_fair([&] { return weft::select(std::span{cases}); });
 }
 
-// The token is put in one channel before it is taken from the other, so at every instant one of them is ready.
 ANY_CALLER_TEST(selects, one_that_waits_is_fair_between_equal_cases) {
   constexpr int rounds = 60;
   const weft::chan<int> bits;
@@ -200,6 +199,7 @@ ANY_CALLER_TEST(selects, one_that_waits_is_fair_between_equal_cases) {
   for (const int count : {ones, seconds}) EXPECT_THAT(count, testing::AllOf(testing::Gt(5), testing::Lt(rounds - 5)));
 }
 
+// The token is put in one channel before it is taken from the other, so at every instant one of them is ready.
 GOROUTINE_TEST(selects, otherwise_sees_all_channels_at_one_instant) {
   const std::array<weft::chan<int>, 2> sides{weft::chan<int>{4}, weft::chan<int>{4}};
   milestone round;
