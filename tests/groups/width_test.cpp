@@ -98,7 +98,9 @@ GOROUTINE_TEST(widths, everything_else_runs_beside_a_hot_channel) {
     in_parallel(2, [&](int /*index*/) {
       for (++arrived; arrived < 2;) std::this_thread::yield();
     });
-    EXPECT_EQ(weft::blocking([] { return std::jthread{[] { weft::run([] {}); }}.joinable(); }), true);
+    bool ran = false;
+    weft::blocking([&] { std::jthread{[&] { weft::run([&] { ran = true; }); }}.join(); });
+    EXPECT_TRUE(ran);
   }
   stop = true;
   producers.wait();
