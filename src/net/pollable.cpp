@@ -245,6 +245,11 @@ std::error_code io_turn::await(const context& ctx) noexcept {
           net::watch_in_own_group(entered.thread(), *record_);
           continue;
         }
+        if (next == verdict::wait && way_ == direction::write && !record_->watches_writes) [[unlikely]] {
+          record_->lock.unlock(entered.thread());
+          poll::descriptors.watch_writes(entered.thread(), *record_);
+          continue;
+        }
         deadline = record_->side_for(way_).deadline;
         if (next != verdict::wait || deadline != never || resume_at_ != 0 || context_access::node(ctx) != nullptr ||
             net::logs_polls()) {

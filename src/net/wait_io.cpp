@@ -16,17 +16,13 @@ using detail::direction;
 // doubled: a process that is idle for an hour wakes for it 15 times.
 constexpr os::nanos first_look = 100 * os::millisecond;
 
+// Registering has raised an edge if the descriptor was ready by then, so it waits before it asks again. Its answer
+// counts only if the number still names the same file afterwards.
 result<void> await_level(const context& ctx, poll::descriptor& record, int fd, direction way) noexcept {
   poll::side& side = record.side_for(way);
+  if (way == direction::write) poll::descriptors.watch_writes(detail::scope{detail::call::stays}.thread(), record);
+  std::uint32_t seen = 0;
   for (os::nanos pause = first_look;;) {
-    const std::uint32_t seen = net::under_lock(record, [&] { return side.edges; });
-    const result<bool> ready = net::is_ready_now(fd, way);
-    // An answer counts only if the number still named the same file after it was given.
-    poll::descriptors.verify(detail::scope{detail::call::stays}.thread(), record);
-    if (net::under_lock(record, [&] { return record.closed; })) return std::unexpected{make_error_code(errc::closed)};
-    if (!ready) return std::unexpected{ready.error()};
-    if (*ready) return {};
-
     detail::guarded_case edge{record.lock, side.edge_waiters, [&] { return record.closed || side.edges != seen; },
                               [] {}};
     net::watch_in_own_group(detail::scope{detail::call::stays}.thread(), record);
@@ -35,6 +31,13 @@ result<void> await_level(const context& ctx, poll::descriptor& record, int fd, d
     if (!detail::wait_for(edge, detail::wait_reason::io, ctx, limit)) pause = detail::saturating_add(pause, pause);
     net::log_wake(way, fd);
     if (const std::error_code ended = ctx.err()) return std::unexpected{ended};
+
+    seen = net::under_lock(record, [&] { return side.edges; });
+    const result<bool> ready = net::is_ready_now(fd, way);
+    if (!ready) return std::unexpected{ready.error()};
+    if (*ready) return {};
+    poll::descriptors.verify(detail::scope{detail::call::stays}.thread(), record);
+    if (net::under_lock(record, [&] { return record.closed; })) return std::unexpected{make_error_code(errc::closed)};
   }
 }
 
@@ -50,8 +53,9 @@ result<void> wait_until_ready(const context& ctx, int fd, direction way) noexcep
       [fd](poll::poller& set, detail::thread_state& thread) { return poll::descriptors.add_guest(thread, set, fd); });
   if (!record) return detail::system_failure(record.error());
   const result<void> outcome = await_level(ctx, **record, fd, way);
-  poll::descriptors.remove_guest(detail::scope{detail::call::stays}.thread(), **record);
-  return outcome;
+  if (poll::descriptors.remove_guest(detail::scope{detail::call::stays}.thread(), **record)) return outcome;
+  const std::error_code ended = ctx.err();
+  return std::unexpected{ended ? ended : make_error_code(errc::closed)};
 }
 
 }  // namespace

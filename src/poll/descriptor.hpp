@@ -53,6 +53,7 @@ struct descriptor_state {
   std::uint32_t guests = 0;  // callers of wait_readable and wait_writable
   bool owned = false;        // by a pollable
   bool listed = false;
+  bool watches_writes = false;  // written under the record's lock too
 };
 
 struct descriptor_identity {

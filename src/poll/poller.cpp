@@ -84,7 +84,8 @@ void poller::take_over(const poller& opened) noexcept {
 
 int poller::control(int operation, const descriptor& record) const noexcept {
   const os::errno_keeper keeper;
-  epoll_event interest{.events = EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLPRI | EPOLLET, .data = {.u64 = record.key()}};
+  epoll_event interest{.events = EPOLLIN | EPOLLRDHUP | EPOLLPRI | EPOLLET, .data = {.u64 = record.key()}};
+  if (record.watches_writes) interest.events |= EPOLLOUT;
   const int set = sets_[static_cast<std::uint32_t>(record.number) % set_count_];
   return epoll_ctl(set, operation, record.number, &interest) == 0 ? 0 : errno;
 }

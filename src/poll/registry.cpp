@@ -22,10 +22,10 @@ int join(poller& set, descriptor& record) noexcept {
   return 0;
 }
 
-void leave(poller& set, const descriptor& record) noexcept {
-  // It fails only if the number has been closed already.
-  static_cast<void>(set.control(EPOLL_CTL_DEL, record));
+// False if the number has been closed already, or names another file.
+bool leave(poller& set, const descriptor& record) noexcept {
   set.count(-1);
+  return set.control(EPOLL_CTL_DEL, record) == 0;
 }
 
 }  // namespace
@@ -59,10 +59,10 @@ class registry::bucket_guard {
   chain& chain_;
 };
 
-void registry::remove(bucket_guard& bucket, descriptor& record) noexcept {
-  leave(set_of(record), record);
+bool registry::remove(bucket_guard& bucket, descriptor& record) noexcept {
   bucket.link_to(record.number) = record.next;
   record.listed = false;
+  return leave(set_of(record), record);
 }
 
 bool registry::evict_if_stale(bucket_guard& bucket, descriptor& record) noexcept {
@@ -119,10 +119,25 @@ bool registry::remove_owner(detail::thread_state& thread, descriptor& record) no
   return was_listed;
 }
 
-void registry::remove_guest(detail::thread_state& thread, descriptor& record) noexcept {
+bool registry::remove_guest(detail::thread_state& thread, descriptor& record) noexcept {
   bucket_guard bucket{thread, chain_of(record.number)};
-  if (--record.guests == 0 && record.listed && !record.owned) remove(bucket, record);
+  const bool is_last = --record.guests == 0 && !record.owned;
+  bool is_open = record.listed && (is_last ? remove(bucket, record) : !evict_if_stale(bucket, record));
+  {
+    const detail::holding guard{thread, record.lock};
+    is_open = is_open && !record.closed;
+  }
   drop_reference(thread, record);
+  return is_open;
+}
+
+void registry::watch_writes(detail::thread_state& thread, descriptor& record) noexcept {
+  bucket_guard bucket{thread, chain_of(record.number)};
+  {
+    const detail::holding guard{thread, record.lock};
+    record.watches_writes = true;
+  }
+  if (record.listed) static_cast<void>(evict_if_stale(bucket, record));
 }
 
 void registry::verify(detail::thread_state& thread, descriptor& record) noexcept {

@@ -16,7 +16,7 @@ namespace weft::poll {
 class registry {
  public:
   // These two return a record with a new reference, or an errno. A number has one owner at most: EEXIST.
-  // A number that is new joins `set`.
+  // A number that is new joins `set`. Either way an edge follows if it is readable.
   [[nodiscard]] std::expected<descriptor*, int> add_owner(detail::thread_state& thread, poller& set, int number,
                                                           detail::descriptor_kind kind) noexcept;
   [[nodiscard]] std::expected<descriptor*, int> add_guest(detail::thread_state& thread, poller& set,
@@ -24,8 +24,12 @@ class registry {
 
   // False if the number is no longer the owner's to close.
   [[nodiscard]] bool remove_owner(detail::thread_state& thread, descriptor& record) noexcept;
-  // It also drops the guest's reference.
-  void remove_guest(detail::thread_state& thread, descriptor& record) noexcept;
+  // It also drops the guest's reference. False if the number has been closed, or names another file.
+  [[nodiscard]] bool remove_guest(detail::thread_state& thread, descriptor& record) noexcept;
+
+  // Asks for the edges of writing too, and for one at once if there is room. Until then they are left out, since a
+  // datagram or Unix socket raises one for each message, which would wake a thread for nobody.
+  void watch_writes(detail::thread_state& thread, descriptor& record) noexcept;
 
   // Closes the record if its number has been closed or names another file.
   void verify(detail::thread_state& thread, descriptor& record) noexcept;
@@ -46,7 +50,8 @@ class registry {
                                                                    int number) noexcept;
   [[nodiscard]] static bool evict_if_stale(bucket_guard& bucket, descriptor& record) noexcept;
   static void move(bucket_guard& bucket, descriptor& record, poller& to) noexcept;
-  static void remove(bucket_guard& bucket, descriptor& record) noexcept;
+  // False if the record was stale.
+  static bool remove(bucket_guard& bucket, descriptor& record) noexcept;
 
   [[nodiscard]] chain& chain_of(int number) noexcept { return chains_[static_cast<unsigned>(number) % chains_.size()]; }
 

@@ -2,11 +2,14 @@
 #include <fcntl.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/timerfd.h>
 
 #include <csignal>
+#include <list>
 
 #include "net/loopback.hpp"
+#include "net/registration.hpp"
 
 namespace weft_test {
 namespace {
@@ -31,6 +34,40 @@ struct raw_pipe {
   std::array<int, 2> ends{};
 };
 
+// Two Unix sockets. The kernel offers the sender an edge whenever the receiver takes a message.
+struct message_pair {
+  explicit message_pair(int type) {
+    std::array<int, 2> ends{};
+    EXPECT_EQ(socketpair(AF_UNIX, type, 0, ends.data()), 0);
+    sender = must(pollable::adopt(ends[0]));
+    receiver = must(pollable::adopt(ends[1]));
+  }
+
+  void put() const {
+    std::size_t sent = 0;
+    must(sender.write({}, "x", sent));
+  }
+
+  void take(int count) const {
+    for (char byte = 0; count != 0; --count) EXPECT_EQ(receiver.read({}, {&byte, 1}), 1U);
+  }
+
+  // Returns how many messages that took.
+  [[nodiscard]] int fill() const {
+    int count = 0;
+    while (write(sender.native_handle(), "x", 1) == 1) ++count;
+    return count;
+  }
+
+  [[nodiscard]] std::uint32_t write_edges() const {
+    weft::poll::descriptor& record = *sender.record();
+    return net::under_lock(record, [&] { return record.side_for(weft::detail::direction::write).edges; });
+  }
+
+  pollable sender;
+  pollable receiver;
+};
+
 void exchange_messages(int count) {
   const tcp_pair pair;
   const peer echo{[&] {
@@ -44,6 +81,20 @@ void exchange_messages(int count) {
 }
 
 ANY_CALLER_TEST(poller, loses_no_edge) { exchange_messages(scaled(5000, 2000, 1000)); }
+
+ANY_CALLER_TEST(poller, hears_of_room_to_write_only_once_a_writer_has_waited) {
+  for (const int type : {SOCK_STREAM, SOCK_DGRAM}) {
+    const message_pair pair{type};
+    for (int round = 0; round != 3; ++round) {
+      const parked_peer reader{[&] { pair.take(1); }};
+      pair.put();
+    }
+    EXPECT_EQ(pair.write_edges(), 0U);
+    const int queued = pair.fill();
+    const parked_peer writer{[&] { pair.put(); }};
+    pair.take(queued + 1);
+  }
+}
 
 ANY_CALLER_TEST(poller, serves_sockets_beside_spinning_goroutines) {
   std::atomic<bool> done = false;
@@ -154,6 +205,27 @@ ANY_CALLER_TEST(foreign_descriptors, become_writable_and_hang_up) {
   }
   const parked_peer reader{[&] { EXPECT_TRUE(weft::wait_readable(full.ends[0])); }};
   close(std::exchange(full.ends[1], -1));
+}
+
+ANY_CALLER_TEST(foreign_descriptors, an_edge_ends_a_wait_for_room) {
+  const message_pair pair{SOCK_STREAM};
+  const int queued = pair.fill();
+  const parked_peer writer{[&] { EXPECT_TRUE(weft::wait_writable(pair.sender.native_handle())); }};
+  pair.take(queued);
+  EXPECT_TRUE(eventually([&] { return pair.write_edges() != 0; }));
+}
+
+ANY_CALLER_TEST(foreign_descriptors, the_readiness_of_a_new_file_is_not_the_old_ones) {
+  for (const int waiters : {1, 2}) {
+    const raw_pipe old;
+    const raw_pipe fresh;
+    fresh.put();
+    std::list<parked_peer> waiting;
+    for (int i = 0; i != waiters; ++i) {
+      waiting.emplace_back([&] { EXPECT_EQ(error_of(weft::wait_readable(old.ends[0])), weft::errc::closed); });
+    }
+    ASSERT_EQ(dup3(fresh.ends[0], old.ends[0], O_CLOEXEC), old.ends[0]);
+  }
 }
 
 ANY_CALLER_TEST(foreign_descriptors, a_file_is_ready_and_a_bad_number_is_an_error) {
