@@ -53,10 +53,15 @@ bool can_be_woken(machine& self, const processor_group& group) noexcept {
          (group.poller.is_in_use() && poll::any_descriptor_has_waiters(self));
 }
 
-// It may have taken a waiter from its descriptor, and not yet queued it.
-bool has_busy_watcher(const processor_group* group) noexcept {
-  const machine* const watcher = group->watcher.load();
-  return watcher != nullptr && os::activity_of(watcher->thread_id) == os::activity::runnable;
+// A watcher, or a spare that was one just now, may have taken a waiter from its descriptor and not yet queued it.
+bool is_any_idle_worker_awake() noexcept {
+  for (const machine* m = sched::newest_machine(); m != nullptr; m = m->older_record) {
+    const sched::m_state state = m->state.load();
+    const bool is_idle = state == sched::m_state::watching || state == sched::m_state::spare;
+    if (m->role.load() == m_role::worker && is_idle && os::activity_of(m->thread_id) == os::activity::runnable)
+      return true;
+  }
+  return false;
 }
 
 [[noreturn]] void report(std::string_view headline) noexcept {
@@ -93,8 +98,7 @@ os::nanos deadlock_watch::check(machine& self, os::nanos now) noexcept {
 
   // A thread that weft does not know may yet call in. It may also end without a word, so the check repeats, ever
   // more rarely.
-  const bool standstill =
-      os::process_thread_count() == seen.known_threads && std::ranges::none_of(sched::groups(), has_busy_watcher);
+  const bool standstill = os::process_thread_count() == seen.known_threads && !is_any_idle_worker_awake();
   if (standstill && suspected_) {
     report(exiting ? "weft: fatal error: a thread waits during exit, when goroutines no longer run - deadlock!"
                    : "weft: fatal error: all goroutines are asleep - deadlock!");

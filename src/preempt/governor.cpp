@@ -6,6 +6,8 @@
 #include <concepts>
 #include <utility>
 
+#include "sched/resting.hpp"
+
 namespace weft::preempt {
 namespace {
 
@@ -64,23 +66,31 @@ work_sample governor::sample(nanos now) noexcept {
 }
 
 void governor::narrow_to(std::uint32_t width) noexcept {
+  // First, so that no P stops by a choice that was made for an earlier width.
+  if (std::int64_t{width} + group_.idle() < group_.procs()) choose_resting(width);
   if (group_.width.load(std::memory_order_relaxed) != width) group_.width.store(width, std::memory_order_relaxed);
   if (!group_.is_too_wide()) return;
+  for (const processor* const p : group_.processors()) {
+    machine* const owner = p->owner.load(std::memory_order_relaxed);
+    if (owner != nullptr && sched::must_rest(*p)) owner->ask(detail::request::slice_over);
+  }
+}
+
+void governor::choose_resting(std::uint32_t width) noexcept {
   const os::locked guard{group_.lock};
   std::array<std::pair<std::uint64_t, processor*>, sched::most_procs> running;
   std::size_t count = 0;
   for (processor* const p : group_.processors()) {
-    p->resting.store(true, std::memory_order_relaxed);
     // One that seldom switches may not come to its scheduler soon, so those keep running.
     if (const machine* const owner = p->owner.load(std::memory_order_relaxed)) {
       running[count++] = {owner->runs_goroutine() ? p->sampled_switches : UINT64_MAX, p};
+    } else {
+      p->resting.store(true, std::memory_order_relaxed);
     }
   }
   std::ranges::sort(std::span{running}.first(count));
   for (std::size_t place = 0; place != count; ++place) {
-    processor& p = *running[place].second;
-    p.resting.store(place >= width, std::memory_order_relaxed);
-    if (place >= width) p.owner.load(std::memory_order_relaxed)->ask(detail::request::slice_over);
+    running[place].second->resting.store(place >= width, std::memory_order_relaxed);
   }
 }
 

@@ -19,6 +19,7 @@ class governor {
  private:
   [[nodiscard]] work_sample sample(os::nanos now) noexcept;
   void narrow_to(std::uint32_t width) noexcept;
+  void choose_resting(std::uint32_t width) noexcept;
 
   sched::processor_group& group_;
   width_policy policy_;

@@ -37,9 +37,10 @@ class global_queue {
   // Takes one P's share of a part, when there are `procs`, or as many as fit. Returns how many.
   [[nodiscard]] std::size_t take(std::span<goroutine*> taken, std::size_t procs) noexcept {
     const std::uint32_t parts = count();
-    machine& m = machine::of(*detail::this_thread());
-    // Now and then it starts elsewhere, or a part would starve while those who take from it first are stuck.
-    const std::uint32_t first = parts > 1 && m.random.below(4) == 0 ? m.random.below(parts) : m.number % parts;
+    const std::uint32_t own = detail::this_thread()->number % parts;
+    // Every fourth time it starts at each part in turn, or one would starve that has no taker of its own.
+    const std::uint32_t turn = parts > 1 ? parts_[own].next_turn() : 0;
+    const std::uint32_t first = turn % 4 == 3 ? turn / 4 % parts : own;
     std::size_t found = 0;
     for (std::uint32_t step = 0; step != parts && found == 0; ++step) {
       found = parts_[(first + step) % parts].take(taken, std::max<std::size_t>(procs / parts, 1));
@@ -64,6 +65,13 @@ class global_queue {
     // Relaxed: as for the whole.
     [[nodiscard]] std::size_t size() const noexcept { return size_.load(std::memory_order_relaxed); }
 
+    // Relaxed: a count that is lost only repeats a turn.
+    [[nodiscard]] std::uint32_t next_turn() noexcept {
+      const std::uint32_t turn = turns_.load(std::memory_order_relaxed);
+      turns_.store(turn + 1, std::memory_order_relaxed);
+      return turn;
+    }
+
     void push(std::span<goroutine* const> batch) noexcept {
       const os::locked guard{lock_};
       for (goroutine* const each : batch) queue_.push_back(each);
@@ -86,6 +94,7 @@ class global_queue {
 
    private:
     os::lock lock_;
+    std::atomic<std::uint32_t> turns_{0};  // takes by the threads whose own part it is
     std::atomic<std::size_t> size_{0};
     os::mapped_deque<goroutine> queue_;
   };

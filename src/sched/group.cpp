@@ -6,6 +6,7 @@
 #include "sched/dispatch.hpp"
 #include "sched/polling.hpp"
 #include "sched/queues.hpp"
+#include "sched/resting.hpp"
 #include "sched/services.hpp"
 
 namespace weft::sched {
@@ -208,6 +209,7 @@ void reassignment::make_idle(processor& p) noexcept {
   if (machine* const favoured = group_.suspended.oldest_of(p.favoured)) return resume(p, *favoured);
   if (machine* const suspended = group_.suspended.front()) return resume(p, *suspended);
   if (goroutine* const next = p.take_next()) push_ring(p, p.ring, *next);
+  offer_backlog(p);
   stop(p, p_status::idle);
   group_.idle_list[group_.idle()] = &p;
   group_.idle_count.store(group_.idle() + 1, std::memory_order_relaxed);

@@ -118,8 +118,9 @@ struct processor_group {
   global_queue prompt;  // normal ones that a timer or a descriptor woke, on a thread with no P of this group
 
   alignas(64) std::atomic<os::nanos> last_poll{0};
-  std::atomic<bool> polls_lag{false};  // goroutines have lately run for long between two polls
-  std::atomic<bool> hurried{false};    // urgent work has lately found no free P, and the monitor knows
+  std::atomic<bool> polls_lag{false};        // goroutines have lately run for long between two polls
+  std::atomic<bool> hurried{false};          // urgent work has lately found no free P, and the monitor knows
+  std::atomic<bool> backlog_offered{false};  // see resting.hpp
   poll::poller poller;
   os::cpu_mask cpus;  // see placement.hpp
 };

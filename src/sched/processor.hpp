@@ -110,6 +110,7 @@ struct processor {
   os::nanos turn_began = 0;
   std::uint32_t calls_at_upkeep = 0;
   std::uint32_t backlogged_since_upkeep = 0;
+  std::uint32_t last_drawn_on = 0;  // the index of a resting P
   // Its goroutines call weft so often that moving one to another core would cost more than it gains.
   std::atomic<bool> chatty{false};
   std::atomic<os::nanos> last_upkeep{0};

@@ -75,7 +75,8 @@ void make_processors(processor_group& group, std::uint32_t procs) noexcept {
     made.ring.set_alone(procs == 1 && detail::real_atomics::has_heavy_fence());
     group.all[index] = &made;
     group.made.store(index + 1, std::memory_order_release);  // pairs with processors()
-    for (global_queue& each : group.queues.values) each.divide_among(index + 1);
+    // Urgent and batch goroutines have no other queue to order them, so theirs stay whole.
+    group.queue().divide_among(index + 1);
     group.prompt.divide_among(index + 1);
   }
 }

@@ -9,6 +9,7 @@
 
 #include "sched/polling.hpp"
 #include "sched/priorities.hpp"
+#include "sched/resting.hpp"
 
 namespace weft::sched {
 namespace {
@@ -135,25 +136,6 @@ bool has_pressing_work(processor& p, std::optional<priority> running) noexcept {
   return urgent || p.has_prompt || p.peek_next() != nullptr;
 }
 
-// Timers and descriptors may keep a resting P going for long, and what they wake there would go on waking others.
-void give_unprompted_work_away(processor& p) noexcept {
-  run_batch batch;
-  if (goroutine* const next = p.take_next()) p.home->queue().push({&next, 1});
-  while (const std::size_t count = p.ring.take_half(batch)) p.home->queue().push({batch.data(), count});
-}
-
-// A resting P keeps its backlog, and the running ones draw on it bit by bit. In the global queue it would stand before
-// started goroutines, which may hold a lock that all of it then queues for, each on a stack of its own (crawler).
-void draw_on_resting_backlog(machine& m, processor& p) noexcept {
-  const std::span<processor* const> all = p.home->processors();
-  processor& other = *all[m.random.below(static_cast<std::uint32_t>(all.size()))];
-  if (&other == &p || !other.resting.load(std::memory_order_relaxed)) return;  // relaxed: a hint
-  run_batch batch;
-  const std::size_t count =
-      other.unstarted.take_oldest(m, std::span{batch}.first(p.unstarted.size() < crowded ? 32 : 1));
-  for (goroutine* const each : std::span{batch}.first(count)) p.unstarted.push(m, *each);
-}
-
 [[gnu::noinline]] goroutine* pick_favoured(machine& m, processor& p) noexcept {
   global_queue& queue = p.home->queues[p.favoured];
   goroutine* const chosen = queue.pop();
@@ -168,7 +150,7 @@ void overflow(processor& p, run_ring& ring, goroutine& added) noexcept {
   std::array<goroutine*, std::tuple_size_v<run_batch> + 1> batch;
   const std::uint32_t count = ring.take_half(std::span{batch}.first<std::tuple_size_v<run_batch>>());
   batch[count] = &added;
-  p.home->queue().push({batch.data(), count + 1});
+  (&ring == &p.prompt ? p.home->prompt : p.home->queue()).push({batch.data(), count + 1});
 }
 
 void enqueue(machine& m, processor& p, goroutine& runnable) noexcept {
@@ -220,14 +202,6 @@ void make_next_slowly(machine& m, processor& p, goroutine& runnable) noexcept {
   p.set_next(&runnable);
 }
 
-void give_work_away(detail::thread_state& thread, processor& p) noexcept {
-  run_batch batch;
-  give_unprompted_work_away(p);
-  while (const std::size_t count = p.prompt.take_half(batch)) p.home->prompt.push({batch.data(), count});
-  if (p.index < p.home->procs()) return;
-  while (const std::size_t count = p.unstarted.take_oldest(thread, batch)) p.home->queue().push({batch.data(), count});
-}
-
 void fire_timers(machine& m, processor& p, processor& source, os::nanos now) noexcept {
   if (source.timers.next_due() > now || p.prompt.size() >= timer_batch) return;
   std::array<goroutine*, timer_batch> woken;
@@ -258,6 +232,7 @@ bool upkeep(machine& m, processor& p, std::optional<priority> running) noexcept 
   const bool leaving = is_leaving(p);
   if (must_rest(p)) {
     give_unprompted_work_away(p);
+    offer_backlog(p);
   } else if (group.is_narrowed()) {
     draw_on_resting_backlog(m, p);
   }

@@ -16,7 +16,7 @@ inline constexpr std::uint32_t ring_turn = 13;
 inline constexpr std::uint32_t global_turn = 61;
 inline constexpr std::uint32_t oldest_turn = 1021;
 
-// Sends the older half of a full ring, and `added`, to the global queue.
+// Sends the older half of a full ring, and `added`, to the global queue of its kind.
 void overflow(processor& p, run_ring& ring, goroutine& added) noexcept;
 
 // Returns how many the ring held before. Wakes nobody.
@@ -64,14 +64,6 @@ inline void make_next(machine& m, goroutine& runnable) noexcept {
     return make_next_slowly(m, *p, runnable);
   }
   p->set_next(&runnable);
-}
-
-// For a P that is to stop: empties its queues into the global ones. One that only rests keeps its backlog.
-void give_work_away(detail::thread_state& thread, processor& p) noexcept;
-
-// Relaxed: a hint.
-[[nodiscard]] inline bool must_rest(const processor& p) noexcept {
-  return p.home->is_too_wide() && p.resting.load(std::memory_order_relaxed);
 }
 
 [[nodiscard]] goroutine* pick_slowly(machine& m, processor& p) noexcept;

@@ -12,6 +12,7 @@
 #include "sched/lifetime.hpp"
 #include "sched/polling.hpp"
 #include "sched/queues.hpp"
+#include "sched/resting.hpp"
 #include "sched/victim_order.hpp"
 
 namespace weft::sched {

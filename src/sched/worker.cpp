@@ -5,6 +5,7 @@
 #include "sched/park.hpp"
 #include "sched/polling.hpp"
 #include "sched/queues.hpp"
+#include "sched/resting.hpp"
 #include "sched/simulation.hpp"
 #include "sched/spawn.hpp"
 #include "sched/steal.hpp"

@@ -98,6 +98,27 @@ GOROUTINE_TEST(priority_order_solo, new_goroutines_run_by_class) {
   EXPECT_EQ(order.text(), "uuunnnbbb");
 }
 
+GOROUTINE_TEST(priority_order_solo, a_class_keeps_the_order_of_arrival_from_many_threads) {
+  weft::set_max_procs(64);
+  weft::set_max_procs(1);
+  weft::set_priority(priority::urgent);
+  order_log order;
+  weft::wait_group group;
+  // Each thread outlives the next, so that no two are the same to the runtime.
+  const std::function<void(char)> arrive = [&](char letter) {
+    group.go({.priority = priority::batch}, [&, letter] { order.add(letter); });
+    if (letter != 'z') std::jthread{arrive, static_cast<char>(letter + 1)}.join();
+  };
+  std::atomic<bool> all_arrived = false;
+  const std::jthread first{[&] {
+    arrive('a');
+    all_arrived = true;
+  }};
+  while (!all_arrived) weft::yield();
+  group.wait();
+  EXPECT_EQ(order.text(), "abcdefghijklmnopqrstuvwxyz");
+}
+
 GOROUTINE_TEST(priority_order_solo, woken_goroutines_run_by_class) {
   order_log order;
   weft::wait_group parked;

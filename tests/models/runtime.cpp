@@ -41,6 +41,7 @@
 #include "sched/priorities.cpp"
 #include "sched/procs.cpp"
 #include "sched/queues.cpp"
+#include "sched/resting.cpp"
 #include "sched/simulation.cpp"
 #include "sched/spawn.cpp"
 #include "sched/steal.cpp"

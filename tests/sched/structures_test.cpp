@@ -153,9 +153,9 @@ TEST(structures_solo, a_divided_queue_keeps_each_threads_order_and_starves_no_pa
   add_from_another_part(0);
   push(own.front());
   ASSERT_EQ(queue.size(), others.size() + 1);
-  // The taker's own part is never empty.
+  // The taker's own part is never empty. Each of the 8 parts is first once in 32 takes.
   for (std::size_t seen = 0, takes = 0; seen != others.size(); ++takes) {
-    ASSERT_LT(takes, 100'000U);
+    ASSERT_LT(takes, 32 * (seen + 1));
     const scope entered{call::stays};
     weft::sched::goroutine* const taken = queue.pop();
     if (taken == own.data()) {
