@@ -84,6 +84,7 @@ if(WEFT_INSTALL)
   endif()
 endif()
 
+set(CMAKE_UNITY_BUILD OFF) # it is for the libraries alone
 if(WEFT_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -105,6 +105,7 @@ lint:
 	@scripts/check-layers
 	@clang-format-19 --dry-run --Werror $(SOURCES)
 	cmake --preset lint
+	ninja -C build/lint $$(ninja -C build/lint -t targets all | sed -n 's/\.pch: .*/.pch/p')
 	run-clang-tidy-22 -quiet -p build/lint -j $(JOBS) '\.cpp$$'
 
 clean:

@@ -11,12 +11,27 @@ function(weft_strict target)
   endif()
 endfunction()
 
+# With CMAKE_UNITY_BUILD each folder is compiled as one file, so the names in its files must not clash.
+function(weft_unite_folders target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  foreach(source IN LISTS ARGN)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties(${source} TARGET_DIRECTORY ${target} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+  if(CMAKE_UNITY_BUILD)
+    # These two would object to the joining itself.
+    target_compile_options(${target} PRIVATE -Wno-shadow $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  endif()
+endfunction()
+
 # weft_library(TARGET SOURCE...): weft is also called weft::weft, and weft_NAME weft::NAME.
 function(weft_library target)
   string(REGEX REPLACE "^weft_" "" name ${target})
   add_library(${target} ${ARGN})
   add_library(weft::${name} ALIAS ${target})
   weft_strict(${target})
+  weft_unite_folders(${target} ${ARGN})
   set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} POSITION_INDEPENDENT_CODE ON
                                              VERSION ${PROJECT_VERSION} SOVERSION ${weft_abi_version})
   target_compile_options(${target} PRIVATE -fno-semantic-interposition)

@@ -26,12 +26,12 @@ constexpr auto bounds = [] {
   return all;
 }();
 
-struct alignas(64) shard {
+struct alignas(64) histogram_shard {
   std::array<std::atomic<std::uint64_t>, bounds.size() + 1> counts;
   std::atomic<nanos> sum;
 };
 
-constinit std::array<shard, 16> shards{};
+constinit std::array<histogram_shard, 16> shards{};
 
 constexpr int tickets_per_round = 16;
 constinit std::atomic<int> unused_tickets{0};  // below 0 it means 0
@@ -54,14 +54,14 @@ bool is_sampled(const sched::machine& reporter) noexcept {
   return ((spread ^ spread >> 32U) * golden_ratio) >> 61U == 0;
 }
 
-[[gnu::noinline]] void count(shard& into, nanos since) noexcept {
+[[gnu::noinline]] void count(histogram_shard& into, nanos since) noexcept {
   const nanos waited = os::now() - since;
   const auto bucket = static_cast<std::size_t>(std::ranges::lower_bound(bounds, waited) - bounds.begin());
   into.counts[bucket].fetch_add(1, std::memory_order_relaxed);
   into.sum.fetch_add(waited, std::memory_order_relaxed);
 }
 
-void observe(sched::machine& reporter, const sched::event& happened) noexcept {
+void time_queueing(sched::machine& reporter, const sched::event& happened) noexcept {
   if (happened.g == nullptr || reporter.group().is_simulated()) return;
   nanos& stamp = annex_part<nanos, latency_annex, waits_annex>(*happened.g);
   if (stamp != 0) {
@@ -76,7 +76,7 @@ void observe(sched::machine& reporter, const sched::event& happened) noexcept {
 
 void begin_sampling() noexcept {
   const detail::race::hidden hidden;
-  sched::subscribe(observe);
+  sched::subscribe(time_queueing);
   hand_out_tickets();
   sched::pause_listening();
   sched::on_monitor_round.store(hand_out_tickets);
@@ -92,7 +92,7 @@ metrics::distribution scheduling_latency() {
   metrics::distribution seen;
   for (const nanos bound : bounds) seen.bounds.push_back(seconds(bound));
   seen.counts.resize(bounds.size() + 1);
-  for (const shard& each : shards) {
+  for (const histogram_shard& each : shards) {
     for (std::size_t bucket = 0; bucket != seen.counts.size(); ++bucket) {
       seen.counts[bucket] += each.counts[bucket].load(std::memory_order_relaxed);
     }

@@ -292,7 +292,7 @@ constinit std::size_t recorders = 0;
 constinit std::uint32_t sessions = 0;
 constinit session* current = nullptr;
 
-void observe(machine& reporter, const sched::event& happened) noexcept {
+void time_waits(machine& reporter, const sched::event& happened) noexcept {
   if (happened.g != nullptr) return current->on_goroutine(reporter, happened.kind, *happened.g);
   if (happened.kind == event_kind::thread_changed || happened.kind == event_kind::attached) {
     current->on_thread(reporter, *happened.m);
@@ -300,13 +300,13 @@ void observe(machine& reporter, const sched::event& happened) noexcept {
 }
 
 void end_session() noexcept {
-  sched::unsubscribe(observe);
+  sched::unsubscribe(time_waits);
   delete std::exchange(current, nullptr);
 }
 
 void begin_session() {
   current = new session{++sessions};
-  sched::subscribe(observe);
+  sched::subscribe(time_waits);
   try {
     current->take_in_everyone();
   } catch (...) {

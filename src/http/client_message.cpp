@@ -18,7 +18,7 @@ constexpr std::array body_methods{"POST"sv, "PUT"sv, "PATCH"sv};
 constexpr std::array origin_fields{"Authorization"sv, "Proxy-Authorization"sv, "Cookie"sv, "Cookie2"sv, "Host"sv};
 constexpr std::array body_fields{"Content-Type"sv, "Content-Encoding"sv, "Content-Language"sv, "Content-Location"sv,
                                  "Expect"sv};
-constexpr character_set host_characters{"-._~:[]"};
+constexpr character_set sendable_in_host{"-._~:[]"};
 
 bool is_among(std::string_view name, std::span<const std::string_view> names) noexcept {
   return std::ranges::find(names, name) != names.end();
@@ -58,7 +58,7 @@ result<client_message> client_message::make(client_request request) {
 
   headers& fields = request.headers;
   if (const std::optional<std::string_view> host = fields.find("Host")) {
-    if (host->empty() || !host_characters.has_all(*host) || fields.get_all("Host").size() != 1) {
+    if (host->empty() || !sendable_in_host.has_all(*host) || fields.get_all("Host").size() != 1) {
       return std::unexpected{make_error_code(errc::bad_host)};
     }
   }

@@ -12,7 +12,7 @@
 namespace weft {
 namespace {
 
-class category final : public std::error_category {
+class pool_category final : public std::error_category {
  public:
   [[nodiscard]] const char* name() const noexcept override { return "weft pool"; }
   [[nodiscard]] std::string message(int /*code*/) const override { return "the pool is busy, and its queue is full"; }
@@ -21,7 +21,7 @@ class category final : public std::error_category {
   }
 };
 
-constinit const os::immortal<category> the_category;
+constinit const os::immortal<pool_category> the_pool_category;
 
 tier checked(tier which) {
   if (policy::index_of(which) >= policy::all_tiers.size()) throw usage_error{"weft: a tier is read, write or mixed"};
@@ -74,7 +74,9 @@ std::string_view to_string(tier which) {
   return names[policy::index_of(checked(which))];
 }
 
-std::error_code make_error_code(pool_errc code) noexcept { return {static_cast<int>(code), the_category.instance}; }
+std::error_code make_error_code(pool_errc code) noexcept {
+  return {static_cast<int>(code), the_pool_category.instance};
+}
 
 namespace detail {
 

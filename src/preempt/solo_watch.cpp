@@ -13,7 +13,7 @@ constexpr std::uint32_t fewest_calls = 500;
 constexpr os::nanos worthwhile = 4 * os::millisecond;
 // A thread that calls now and then would otherwise wait for a fence in each of its calls.
 constexpr os::nanos worth_a_delay = 100 * os::millisecond;
-constexpr os::nanos longest_pause = os::second;
+constexpr os::nanos longest_interval = os::second;
 
 bool is_delay_costly(const sched::processor_group* group) noexcept {
   return group->has_priorities() || (group->kind == sched::group_kind::exclusive && !group->is_closed());
@@ -37,7 +37,7 @@ void solo_watch::round(os::nanos now, const retaker::outcome& found) noexcept {
   if (detail::solo.is_on()) return;
   if (std::exchange(has_begun_, false)) {
     const os::nanos enough = found.others_calls >= fewest_calls ? worthwhile : worth_a_delay;
-    pause_ = now - began_at_ > enough ? 0 : std::clamp(2 * pause_, worthwhile, longest_pause);
+    pause_ = now - began_at_ > enough ? 0 : std::clamp(2 * pause_, worthwhile, longest_interval);
   }
   if (found.others_calls != 0 || found.its_calls < fewest_calls || now - began_at_ < pause_) return;
   if (!detail::real_atomics::has_heavy_fence() || std::ranges::any_of(sched::groups(), is_delay_costly)) return;

@@ -15,8 +15,8 @@ using os::nanos;
 constexpr nanos window_length = 1500 * os::microsecond;
 // Trials are spaced so that they lose about 2% of the time, within these bounds.
 constexpr double trial_spacing = 50;
-constexpr nanos shortest_pause = 4 * millisecond;
-constexpr nanos longest_pause = 128 * millisecond;
+constexpr nanos shortest_between_trials = 4 * millisecond;
+constexpr nanos longest_between_trials = 128 * millisecond;
 // Fewer Ps must win by this much; and are tried only if sharing seems to cost at least as much.
 constexpr double margin = 0.04;
 // A rate that has fallen to this part of what it was belongs to other work, or to a trial that is lost.
@@ -29,7 +29,8 @@ std::uint32_t width_policy::step(const work_sample& sample) noexcept {
   if (!sample.fine_grained) {
     // What was learnt about a narrow width has not been disproved, so that may be tried again at once.
     if (phase_ == phase::steady && width_ != unlimited) until_trial_ = 0;
-    if (phase_ != phase::steady) until_trial_ = pause_ = std::clamp(2 * pause_, shortest_pause, longest_pause);
+    if (phase_ != phase::steady)
+      until_trial_ = pause_ = std::clamp(2 * pause_, shortest_between_trials, longest_between_trials);
     phase_ = phase::steady;
     lead_ = lead::none;
     window_ = {};
@@ -76,7 +77,8 @@ void width_policy::judge(double rate) noexcept {
       width_ < incumbent_ ? rate > (1 + margin) * incumbent_rate_ : (1 + margin) * rate >= incumbent_rate_;
   const double loss = 1 - std::min(rate, incumbent_rate_) / std::max({rate, incumbent_rate_, 1e-9});
   const auto affordable = static_cast<nanos>(trial_spacing * loss * 2 * window_length);
-  until_trial_ = pause_ = std::clamp(std::max(affordable, wins ? 0 : 2 * pause_), shortest_pause, longest_pause);
+  until_trial_ = pause_ =
+      std::clamp(std::max(affordable, wins ? 0 : 2 * pause_), shortest_between_trials, longest_between_trials);
   lead_ = lead::none;
   if (wins) {
     incumbent_rate_ = rate;

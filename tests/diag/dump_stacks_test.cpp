@@ -158,8 +158,8 @@ TEST_F(stacks, that_are_deep_are_cut_and_equal_ones_are_grouped) {
 
 TEST_F(stacks, are_whole_while_their_goroutines_switch_all_the_time) {
   const weft::chan<int> ball;
-  weft::task_group players;
   std::atomic<bool> done = false;
+  weft::task_group players;
   players.go({.name = "player"}, [&] {
     while (!ball.closed()) outer_receiver(ball);
   });

@@ -165,7 +165,7 @@ use_add_subdirectory() {
 
 use_fetch_content_shared() {
   copy_sources
-  build_and_run -DGIT_URL="file://$scratch/weft" -DBUILD_SHARED_LIBS=ON
+  build_and_run -DGIT_URL="file://$scratch/weft" -DBUILD_SHARED_LIBS=ON -DCMAKE_UNITY_BUILD=ON
   [ -z "$(find tree -path '*/weft_*.dir/*.o')" ] || fail "more than weft::weft was built"
   check_exports tree
 }

@@ -40,11 +40,11 @@ class wide_group_solo : public testing::Test {
 };
 
 TEST_F(wide_group_solo, each_draw_takes_from_the_next_stopped_processor_that_has_a_backlog) {
-  for (const std::size_t index : {37, 38, 200}) {
+  for (const std::size_t index : {37U, 38U, 200U}) {
     give_backlog(processors[index], 8);
     sched::offer_backlog(processors[index]);
   }
-  for (const std::size_t index : {37, 38, 200}) {
+  for (const std::size_t index : {37U, 38U, 200U}) {
     EXPECT_EQ(processors[index].unstarted.size(), 8U);
     draw();
     EXPECT_EQ(processors[index].unstarted.size(), 4U);

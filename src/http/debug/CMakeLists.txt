@@ -16,5 +16,6 @@ configure_file(page_files.hpp.in page_files.hpp @ONLY)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 target_sources(weft_http PRIVATE ${sources})
+weft_unite_folders(weft_http ${sources})
 target_include_directories(weft_http PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(weft_http PUBLIC weft::profiling)
