@@ -35,7 +35,8 @@ void draw_on_resting_backlog(detail::thread_state& thread, processor& p) noexcep
     processor& other = *all[p.last_drawn_on];
     const bool rests = &other != &p && (other.owner.load(std::memory_order_relaxed) == nullptr || must_rest(other));
     if (!rests || other.unstarted.empty()) continue;
-    offered.exchange(true, std::memory_order_release);  // there may be more, here or further on
+    // There may be more. Relaxed: as an exchange, it passes on what the offers have released.
+    offered.exchange(true, std::memory_order_relaxed);
     std::array<goroutine*, portion> batch;
     const std::size_t count =
         other.unstarted.take_oldest(thread, std::span{batch}.first(p.unstarted.size() < 4 * portion ? portion : 1));

@@ -638,6 +638,14 @@ void suspending() {
   add_monitor(true, make<kernel::flag>());
 }
 
+// What the governor does, with any choice of who rests.
+void narrow_to_one() {
+  sched::main_group.width.store(1, std::memory_order_relaxed);
+  for (sched::processor* const p : sched::main_group.processors()) {
+    p->resting.store(choose(4) != 0, std::memory_order_relaxed);
+  }
+}
+
 // The group narrows to one P at any moment, and stays so: that P must get to all the work and the timers.
 void narrowing() {
   start_runtime(2, 2);
@@ -648,12 +656,29 @@ void narrowing() {
   start(work);
   plain_thread([work] {
     dawdle();
-    sched::main_group.width.store(1, std::memory_order_relaxed);
-    for (sched::processor* const p : sched::main_group.processors()) {
-      p->resting.store(choose(4) != 0, std::memory_order_relaxed);
-    }
+    narrow_to_one();
     dawdle();
     weft::go({.priority = any_priority()}, as_task(work));
+  });
+}
+
+// A P stops with a backlog, while the one that goes on never runs dry, and so never steals.
+void resting_backlog() {
+  start_runtime(2, 2);
+  auto& has_run = make<std::atomic<bool>>();
+  start([&has_run] {
+    while (!has_run.load(std::memory_order_relaxed)) yield();
+  });
+  start([&has_run] {
+    dawdle();
+    start([&has_run] { has_run.store(true, std::memory_order_relaxed); });
+    const detail::scope entered{detail::call::stays};
+    sched::processor& p = *machine::of(entered.thread()).p();
+    // As if the ring had been crowded, the backlog had just had its turn, and the monitor had asked for upkeep.
+    p.last_backlog_turn = os::now();
+    if (sched::goroutine* const child = p.take_next()) p.unstarted.push(entered.thread(), *child);
+    narrow_to_one();
+    p.picks_to_upkeep = 0;
   });
 }
 
@@ -741,6 +766,7 @@ constexpr std::array all{
     scenario{"retaking", retaking, 4000},
     scenario{"suspending", suspending, 2000},
     scenario{"narrowing", narrowing, 4000},
+    scenario{"resting_backlog", resting_backlog, 2000},
     scenario{"second_processor", second_processor, 4000},
     scenario{"closing", closing, 4000},
     scenario{"observing", observing, 2000},
