@@ -202,10 +202,11 @@ SCENARIO(memory_burst) {
   require(returned, "nine tenths of " + std::to_string(peak) + " KiB go back, not to " + std::to_string(resident()));
 }
 
-long context_switches() {
+// Each wake-up ends in one. The involuntary switches tell how busy the machine is, and nothing of this process.
+long times_asleep() {
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
-  return usage.ru_nvcsw + usage.ru_nivcsw;
+  return usage.ru_nvcsw;
 }
 
 SCENARIO(thread_burst_then_idle) {
@@ -216,11 +217,11 @@ SCENARIO(thread_burst_then_idle) {
   require(goes_back([] { return status_field("Threads:") <= weft::max_procs() + 10; }), "spare threads retire");
   weft::go([] { weft::sleep_for(1h); });
   std::this_thread::sleep_for(200ms);
-  const long before = context_switches();
+  const long before = times_asleep();
   const std::clock_t cpu_before = std::clock();
   std::this_thread::sleep_for(1s);
-  const long wake_ups = context_switches() - before;
-  require(wake_ups <= scaled(15, 15, 40), "an idle process sleeps, but it woke " + std::to_string(wake_ups) + " times");
+  const long wake_ups = times_asleep() - before;
+  require(wake_ups <= scaled(10, 10, 40), "an idle process sleeps, but it woke " + std::to_string(wake_ups) + " times");
   require(std::clock() - cpu_before < CLOCKS_PER_SEC / 20, "an idle process uses no CPU");
 }
 
