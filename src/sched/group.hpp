@@ -115,7 +115,7 @@ struct processor_group {
   std::array<processor*, most_procs> idle_list{};
 
   by_priority<global_queue> queues;
-  global_queue prompt;  // normal ones that a timer or a descriptor woke, on a thread with no P of this group
+  global_queue prompt;  // normal ones that a timer or a descriptor woke, and that no P's prompt ring took
 
   alignas(64) std::atomic<os::nanos> last_poll{0};
   std::atomic<bool> polls_lag{false};        // goroutines have lately run for long between two polls

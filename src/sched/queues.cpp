@@ -216,8 +216,10 @@ bool upkeep(machine& m, processor& p, std::optional<priority> running) noexcept 
   pace_upkeep(m, p, now);
   p.backlogged_since_upkeep = 0;
   if (m.is_asked(detail::request::upkeep)) m.clear(detail::request::upkeep);
+  // Asked first, or a P that is behind with its timers would never have room for the others.
+  const bool has_room = p.prompt.size() < timer_batch;
   fire_timers(m, p, p, now);
-  if (!group.prompt.empty() && p.prompt.size() < timer_batch) {
+  if (has_room && !group.prompt.empty()) {
     std::array<goroutine*, timer_batch> woken;
     enqueue_prompt(p, {woken.data(), group.prompt.take(woken, group.procs())});
   }

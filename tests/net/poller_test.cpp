@@ -120,6 +120,25 @@ GOROUTINE_TEST(poller_solo, serves_sockets_beside_two_goroutines_that_take_turns
   done = true;
 }
 
+GOROUTINE_TEST(poller_solo, serves_sockets_while_more_timers_are_due_than_it_can_serve) {
+  const auto give_up = steady_clock::now() + patience;
+  std::atomic<bool> done = false;
+  weft::wait_group sleepers;
+  for (int i = 0; i < 300; ++i) {
+    sleepers.go([&] {
+      while (!done && steady_clock::now() < give_up) {
+        weft::sleep_for(100us);
+        spin_for(10us);
+      }
+    });
+  }
+  weft::sleep_for(10ms);
+  exchange_messages(5);
+  EXPECT_LT(steady_clock::now(), give_up);
+  done = true;
+  sleepers.wait();
+}
+
 GOROUTINE_TEST(poller_solo, a_socket_that_is_always_ready_starves_nobody) {
   const tcp_pair pair;
   pair.client.close();
