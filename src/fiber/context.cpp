@@ -89,6 +89,12 @@ thread_stack thread_stack::of_this_thread() noexcept {
   return own;
 }
 
+void thread_stack::end() const noexcept {
+  detail::race::show();
+  detail::race::acquire(this);
+  detail::race::hide();
+}
+
 position context::saved_position() const noexcept {
   const auto value = [](void* const& saved) {
     return reinterpret_cast<std::uintptr_t>(__atomic_load_n(&saved, __ATOMIC_RELAXED));
@@ -132,7 +138,11 @@ WEFT_UNSANITIZED void jump(context& from, stack* leaving, context& to, stack* en
   void* const target = to.registers.sp.exchange(nullptr, std::memory_order_relaxed);  // is_saved() has acquired
 #endif
 #ifdef WEFT_TSAN
-  if (for_good) detail::race::show();
+  if (leaving != nullptr) {
+    detail::race::show();
+    detail::race::release(&own);  // pairs with thread_stack::end()
+    if (!for_good) detail::race::hide();
+  }
   __tsan_switch_to_fiber(entering != nullptr ? entering->tsan_fiber : own.tsan_fiber, __tsan_switch_to_fiber_no_sync);
 #endif
 #ifdef WEFT_NATIVE_SWITCH

@@ -114,6 +114,8 @@ struct context {
 // A thread's own stack, as the sanitizers need it described.
 struct thread_stack {
   [[nodiscard]] static thread_stack of_this_thread() noexcept;
+  // Tells TSan that the destructors of its thread-locals come after all that goroutines have done on the thread.
+  void end() const noexcept;
 
   const void* bottom;
   std::size_t size;

@@ -83,7 +83,7 @@ bool retaker::take(processor& p, machine& m, Dispose dispose) noexcept {
     reassignment moves{group_};
     taken = dispose(moves);
   }
-  if (taken && signals_work_) signal_after(m, grace);
+  if (taken) catch_after(m, grace, signals_work_);
   sched::thaw(m);
   return taken;
 }

@@ -101,6 +101,7 @@ void* worker_main(void* home) noexcept {
 
   by_group[group.index].starting.fetch_sub(1);
   sched::run_worker(m);
+  m.own_stack.end();
 
   sched::stop_watching_for_exit();
   workers.fetch_sub(1);

@@ -117,7 +117,7 @@ bool join_suspended(machine& m, bool in_library) noexcept {
   if (m.p() == nullptr && group.is_closed()) {
     m.last_p = nullptr;
     sched::main_group.take_in(m);
-    if (can_suspend()) signal_after(m, os::microsecond);
+    catch_after(m, os::microsecond, can_suspend());
     return false;
   }
   if (m.p() == nullptr ? moves.reclaim(m) : !slice_over || !give_way(m, moves)) return false;
@@ -136,7 +136,7 @@ void suspend(machine& m, bool in_library) noexcept {
   // Acquire would not do for the state: p() is what publishes the P.
   while (m.p() == nullptr && m.state.load(std::memory_order_relaxed) != m_state::computing) m.await_bell();
   begin_slice(m);
-  if (m.p() == nullptr && !sched::exiting.load() && can_suspend()) signal_after(m, os::millisecond);
+  if (m.p() == nullptr && !sched::exiting.load()) catch_after(m, os::millisecond, can_suspend());
 }
 
 void on_signal(int /*number*/, siginfo_t* info, void* context) noexcept {
@@ -184,6 +184,11 @@ bool can_suspend() noexcept { return urgent.is_installed(); }
 
 void signal_after(machine& m, os::nanos cpu_time) noexcept {
   if (!m.cpu_timer_armed.exchange(true)) os::set_timer(m.cpu_timer.load(), cpu_time);
+}
+
+void catch_after(machine& m, os::nanos cpu_time, bool signals_work) noexcept {
+  if (signals_work) return signal_after(m, cpu_time);
+  m.ask(detail::request::give_way);
 }
 
 void cancel_signals() noexcept {

@@ -14,12 +14,16 @@ namespace weft::preempt {
 // Installs the handler, where the kernel and the build allow suspension.
 void prepare_suspension() noexcept;
 
-// False also while the program has replaced the handler with its own. Goroutines then lose their P but run on.
+// False also while the program has replaced the handler with its own. Goroutines then stop only in a call to weft.
 [[nodiscard]] bool can_suspend() noexcept;
 
 // Signals `m` once it has computed for `cpu_time` more, at the kernel's next tick, unless a signal is due already.
 // It then stops if it has no P, or is still in its slice_to_suspend. Call it only after can_suspend().
 void signal_after(sched::machine& m, os::nanos cpu_time) noexcept;
+
+// For a goroutine that goes on without a P: it must find one, or stop, after `cpu_time`. Without signals, that is at
+// its next call of any kind.
+void catch_after(sched::machine& m, os::nanos cpu_time, bool signals_work) noexcept;
 
 // Withdraws every signal that is due.
 void cancel_signals() noexcept;

@@ -226,6 +226,29 @@ TEST_F(preemption_solo, a_thread_refused_by_the_system_warns_once_and_goes_on) {
   EXPECT_TRUE(warned_once(run_scenario("threads_refused", {"WEFT_MAXPROCS=2"}), "thread"));
 }
 
+GOROUTINE_TEST(preemption_solo, without_the_signal_one_that_has_lost_its_processor_stops_in_any_call) {
+  struct sigaction ignored{};
+  ignored.sa_handler = SIG_IGN;
+  struct sigaction wefts{};
+  ASSERT_EQ(sigaction(SIGURG, &ignored, &wefts), 0);
+  const auto restore = on_destruction([&] { sigaction(SIGURG, &wefts, nullptr); });
+  weft::set_max_procs(1);
+  std::atomic<bool> is_back = false;
+  std::atomic<bool> stop = false;
+  const peer caller{[&] {
+    const weft::chan<int> unread;
+    std::this_thread::sleep_for(50ms);
+    is_back = true;
+    while (!stop) std::ignore = unread.try_send(1);
+  }};
+  while (!is_back) weft::yield();
+  const std::uint64_t before = weft::debug::stats().preemptions;
+  const auto give_up = steady_clock::now() + patience;
+  while (weft::debug::stats().preemptions < before + 10 && steady_clock::now() < give_up) weft::yield();
+  EXPECT_LT(steady_clock::now(), give_up);
+  stop = true;
+}
+
 TEST_F(preemption_solo, threads_go_back_after_a_burst_and_the_idle_process_sleeps) {
   EXPECT_TRUE(clean(run_scenario("thread_burst_then_idle", {"WEFT_MAXPROCS=4"})));
 }

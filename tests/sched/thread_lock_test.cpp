@@ -118,6 +118,17 @@ TEST_F(thread_locks, a_goroutine_that_exits_locked_takes_its_thread_with_it) {
   }
 }
 
+// Under TSan, the destructor must also be seen to follow the goroutine.
+TEST_F(thread_locks, a_thread_that_ends_destroys_what_its_goroutine_left_in_a_thread_local) {
+  static std::atomic<int> found = 0;
+  found = 0;
+  weft::go([] {
+    weft::lock_os_thread();
+    thread_local const auto reporter = on_destruction([left = std::make_shared<int>(7)] { found = *left; });
+  });
+  EXPECT_TRUE(eventually([] { return found == 7; }));
+}
+
 GOROUTINE_TEST(thread_locks, a_signal_mask_and_a_pin_stay_with_the_locked_thread_and_reach_no_other) {
   const cpu_set_t original = affinity();
   weft::lock_os_thread();
